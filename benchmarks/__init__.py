@@ -1,0 +1,1 @@
+"""Benchmarks: our public entry points timed beside their peers."""

@@ -1,0 +1,37 @@
+"""The `autocast` command. Commands import their work lazily, so that each starts quickly."""
+
+import os
+import sys
+
+import typer
+
+from autocast.cli import corpus, index, models, questions, release
+from autocast.cli.options import Root
+from autocast.cli.output import printable
+from autocast.common.errors import AutocastError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # Typer's tracebacks can print local variables, and those can be secrets.
+    pretty_exceptions_enable=False,
+)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(questions.app, name="questions")
+app.add_typer(index.app, name="index")
+app.add_typer(release.app, name="release")
+app.add_typer(models.app)
+
+
+@app.callback()
+def before_any_command(root: Root = None) -> None:
+    """Build a living forecasting benchmark, in which nothing from the future reaches a forecast."""
+    if root is not None:
+        os.environ["AUTOCAST_ROOT"] = root
+
+
+def main() -> None:
+    try:
+        app(prog_name="autocast")
+    except (AutocastError, OSError) as error:
+        sys.exit(f"autocast: {printable(error)}")

@@ -1,0 +1,5 @@
+"""`autocast train` and `autocast evaluate`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from datetime import date
+from typing import Annotated, Any
+
+import typer
+
+
+def _parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a day. Write it as YYYY-MM-DD.") from None
+
+
+def day_option(flag: str, help: str) -> Any:
+    """Use as `Annotated[date, day_option("--as-of", "…")]`."""
+    return typer.Option(flag, parser=_parse_day, metavar="DAY", help=help)
+
+
+Root = Annotated[
+    str | None,
+    typer.Option(
+        "--root",
+        metavar="FOLDER|S3",
+        help="The store. Default: AUTOCAST_ROOT, or else ./autocast-data.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, help="Worker processes. Default: AUTOCAST_WORKERS, or else one a core."),
+]
+FirstDay = Annotated[date, day_option("--from", "The first day.")]
+LastDay = Annotated[date, day_option("--to", "The last day, inclusive.")]
+Encoding = Annotated[
+    str, typer.Option(help="Of text files that have no byte-order mark, such as windows-1252.")
+]

@@ -1,0 +1,73 @@
+"""Printing. Results go to standard output; progress and errors go to standard error."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autocast.common.work import Report
+
+# Publishers' text must not be able to drive the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(value: object) -> str:
+    return _CONTROL_CHARACTERS.sub(" ", "" if value is None else str(value))
+
+
+def print_text(text: str = "") -> None:
+    print(printable(text))
+
+
+def print_json(row: Mapping[str, Any]) -> None:
+    print(json.dumps(row, default=lambda v: v.isoformat() if isinstance(v, date) else str(v)))
+
+
+def print_rows(rows: Iterable[Mapping[str, Any]], as_json: bool, title: str | None = None) -> None:
+    """Print rows that share their keys, as a table or as JSON lines."""
+    if as_json:
+        for row in rows:
+            print_json(row)
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        if not table.columns:
+            for name in row:
+                table.add_column(Text(printable(name)), overflow="fold")
+        table.add_row(*(Text(printable(value)) for value in row.values()))
+    if title:
+        print_text(title)
+    console = Console()
+    if not console.is_terminal:
+        # A pipe or a log file has no width to wrap at.
+        console.width = 10_000
+    console.print(table if table.columns else "No rows.")
+
+
+def print_reports(reports: Sequence[Report], as_json: bool) -> None:
+    """Print what stages did, then raise if any of their work is left undone."""
+    from autocast.common.work import raise_failures
+
+    for report in reports:
+        if as_json:
+            print_json(asdict(report))
+            continue
+        failed = f", {len(report.failed):,} failed" if report.failed else ""
+        counts = ", ".join(f"{name} {count:,}" for name, count in report.counts.items() if count)
+        print_text(
+            f"{report.stage}: {len(report.built):,} built, {report.current:,} up to date{failed}"
+            + (f" ({counts})" if counts else "")
+        )
+        for note in report.notes:
+            print_text(f"  {note}")
+    raise_failures(reports)

@@ -1,0 +1,1 @@
+"""Settings, the store, manifests, table schemas and the rules of time."""

@@ -1,0 +1,166 @@
+"""Every table that stages share: where it lies and what its columns are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+
+import pyarrow as pa
+
+from autocast.common.manifests import read_manifests
+from autocast.common.store import Store
+
+INSTANT = pa.timestamp("us", tz="UTC")
+TEXTS = pa.list_(pa.string())
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table in one Parquet file."""
+
+    name: str
+    path: str
+    schema: pa.Schema
+
+    def read(self, store: Store, columns: list[str] | None = None) -> pa.Table:
+        """The rows, or none if the table has not been written yet."""
+        try:
+            return store.read_table(self.path, columns)
+        except FileNotFoundError:
+            return self.schema.empty_table().select(columns or self.schema.names)
+
+
+@dataclass(frozen=True)
+class DailyTable:
+    """A table with one Parquet file a day, written by the stage of the same unit name.
+
+    As hive partitioning has it, `day` is in the folder's name and not in `schema`.
+    """
+
+    name: str
+    folder: str
+    stage: str
+    schema: pa.Schema
+
+    def path(self, day: date) -> str:
+        return f"{self.folder}/day={day}/{self.name}.parquet"
+
+    def digests(self, store: Store) -> dict[date, str]:
+        """The digest of each day's file as of its last finished build, in day order."""
+        digests = {}
+        for unit, manifest in sorted(read_manifests(store, self.stage).items()):
+            day = date.fromisoformat(unit)
+            if digest := manifest.built.outputs.get(self.path(day)):
+                digests[day] = digest
+        return digests
+
+    def read(self, store: Store, day: date, columns: list[str] | None = None) -> pa.Table:
+        """One day's rows, with `day` as the first column."""
+        rows = store.read_table(self.path(day), columns)
+        return rows.add_column(0, "day", pa.repeat(pa.scalar(day, pa.date32()), rows.num_rows))
+
+
+# Sorted by `article_id`, in small row groups.
+ARTICLES = DailyTable(
+    "articles",
+    "corpus/articles",
+    "partitions",
+    pa.schema(
+        [
+            ("article_id", pa.string()),
+            ("url", pa.string()),
+            ("host", pa.string()),
+            ("title", pa.string()),
+            ("text", pa.string()),
+            ("text_hash", pa.string()),
+            ("language", pa.string()),
+            # Null marks an article that is filed under the date it claims.
+            ("crawled_at", INSTANT),
+            ("published_at", INSTANT),
+            ("modified_at", INSTANT),
+            ("warc", pa.string()),
+            ("offset", pa.int64()),
+            ("length", pa.int64()),
+        ]
+    ),
+)
+
+# Sorted by `question_id`. `text` and `background` are the latest version's.
+QUESTIONS = Table(
+    "questions",
+    "questions/questions.parquet",
+    pa.schema(
+        [
+            ("question_id", pa.string()),
+            # Never null: a question that stands alone shares a group only with its twin.
+            ("group_id", pa.string()),
+            ("platform", pa.string()),
+            ("qtype", pa.string()),
+            ("text", pa.string()),
+            ("background", pa.string()),
+            # ["yes", "no"], the options in letter order, or null for numbers.
+            ("choices", TEXTS),
+            # upcoming, open, closed, resolved, annulled or ambiguous.
+            ("status", pa.string()),
+            ("answer", pa.string()),
+            ("answer_value", pa.float64()),
+            # Bounds and values of date questions are in Unix seconds.
+            ("range_min", pa.float64()),
+            ("range_max", pa.float64()),
+            ("deriv_ratio", pa.float64()),
+            ("is_date", pa.bool_()),
+            ("opened_at", INSTANT),
+            ("scheduled_close_at", INSTANT),
+            ("closed_at", INSTANT),
+            ("resolved_at", INSTANT),
+            ("category", pa.string()),
+            ("negation_of", pa.string()),
+        ]
+    ),
+)
+
+# At least one row for every question, twins too.
+VERSIONS = Table(
+    "question_versions",
+    "questions/question_versions.parquet",
+    pa.schema(
+        [
+            ("question_id", pa.string()),
+            ("fetched_at", INSTANT),
+            ("text", pa.string()),
+            ("background", pa.string()),
+        ]
+    ),
+)
+
+# Sorted by `question_id` and `forecast_at`.
+CROWD = Table(
+    "crowd",
+    "questions/crowd.parquet",
+    pa.schema(
+        [
+            ("question_id", pa.string()),
+            ("forecast_at", INSTANT),
+            # [P(yes)], one probability per choice, or [0-1 position].
+            ("forecast", pa.list_(pa.float64())),
+        ]
+    ),
+)
+
+# Sorted by `question_id` and `rank`, which starts at 1. Twins have rows of their own.
+RETRIEVED = DailyTable(
+    "retrieved",
+    "index/retrieved",
+    "retrieval",
+    pa.schema(
+        [
+            ("question_id", pa.string()),
+            ("rank", pa.int16()),
+            ("article_id", pa.string()),
+            ("bm25", pa.float32()),
+            ("rerank_score", pa.float32()),
+        ]
+    ),
+)
+
+TABLES: tuple[Table | DailyTable, ...] = (ARTICLES, QUESTIONS, VERSIONS, CROWD, RETRIEVED)

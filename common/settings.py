@@ -1,0 +1,44 @@
+"""Settings come from arguments first, then from `AUTOCAST_*` environment variables."""
+
+import os
+from typing import Any, Self
+
+from pydantic import Field, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from autocast.common.errors import AutocastError
+from autocast.common.store import Store
+
+
+class Settings(BaseSettings):
+    """The base of every stage's settings."""
+
+    model_config = SettingsConfigDict(env_prefix="AUTOCAST_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """Read the environment; a given value wins unless it is None."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            # The value is left out of the message, because it may be a secret.
+            faults = [f"{cls._variable(fault['loc'])}{fault['msg']}" for fault in error.errors()]
+            raise AutocastError(f"Bad setting. {'; '.join(faults)}") from None
+
+    @classmethod
+    def _variable(cls, location: tuple[int | str, ...]) -> str:
+        return f"{cls.model_config['env_prefix']}{location[0]}: ".upper() if location else ""
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class RunSettings(Settings):
+    root: str = "autocast-data"
+    workers: PositiveInt = Field(default_factory=_usable_cores)
+
+
+def open_store(root: str | None = None) -> Store:
+    """The store at `root`, else at `AUTOCAST_ROOT`, else in `./autocast-data`."""
+    return Store(RunSettings.load(root=root).root)

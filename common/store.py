@@ -1,0 +1,144 @@
+"""The store: one root, a folder or `s3://…`, whose files are replaced whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.fs as arrow_fs
+import pyarrow.parquet as pq
+
+from autocast.common.digests import digest_file, digest_text
+from autocast.common.errors import AutocastError
+
+COMPRESSION = "zstd"
+
+
+@dataclass
+class Draft:
+    """A local file being written. `digest` is set once it is in the store."""
+
+    file: Path
+    digest: str = ""
+
+
+class Store:
+    """Files addressed by `/`-separated paths relative to the root.
+
+    Reading a path that is absent raises `FileNotFoundError`. Every write returns its digest.
+    """
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        address = os.fspath(root)
+        self.is_local = "://" not in address
+        if not (self.is_local or address.startswith("s3://")):
+            raise AutocastError(f"The root {address} must be a folder or an s3:// address.")
+        self.root = str(Path(address).expanduser().resolve()) if self.is_local else address
+
+    def __repr__(self) -> str:
+        return f"Store({self.root!r})"
+
+    @property
+    def filesystem(self) -> arrow_fs.FileSystem:
+        return _connect(self.root)[0]
+
+    def locate(self, path: str) -> str:
+        """The path as `filesystem` names it; for a local store, an absolute path."""
+        return f"{_connect(self.root)[1]}/{path}"
+
+    def exists(self, path: str) -> bool:
+        info = self.filesystem.get_file_info(self.locate(path))
+        return bool(info.type != arrow_fs.FileType.NotFound)
+
+    def names(self, folder: str) -> list[str]:
+        """The sorted names directly inside a folder; none if it is absent."""
+        selector = arrow_fs.FileSelector(self.locate(folder), allow_not_found=True)
+        return sorted(info.base_name for info in self.filesystem.get_file_info(selector))
+
+    def open(self, path: str) -> pa.NativeFile:
+        """Open for random access."""
+        return self.filesystem.open_input_file(self.locate(path))
+
+    def read_bytes(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return bytes(file.read())
+
+    def read_table(self, path: str, columns: list[str] | None = None) -> pa.Table:
+        with self.open(path) as file:
+            return pq.ParquetFile(file).read(columns)
+
+    @contextmanager
+    def draft(self, path: str) -> Iterator[Draft]:
+        """Lend a local file that becomes `path` if the block ends without an error."""
+        folder = Path(self.locate("staging/drafts") if self.is_local else tempfile.gettempdir())
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = Draft(folder / uuid.uuid4().hex)
+        try:
+            yield draft
+            draft.digest = digest_file(draft.file)
+            self._publish(draft.file, path)
+        finally:
+            draft.file.unlink(missing_ok=True)
+
+    def write_bytes(self, path: str, data: bytes) -> str:
+        with self.draft(path) as draft:
+            draft.file.write_bytes(data)
+        return draft.digest
+
+    def write_table(self, path: str, table: pa.Table, **parquet_options: Any) -> str:
+        with self.draft(path) as draft:
+            # Chunk boundaries would show in the bytes, and equal rows must have equal digests.
+            whole = table.combine_chunks()
+            pq.write_table(whole, draft.file, compression=COMPRESSION, **parquet_options)
+        return draft.digest
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.delete_file(self.locate(path))
+
+    def delete_folder(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.delete_dir(self.locate(folder))
+
+    def lock(self, name: str) -> AbstractContextManager[object]:
+        """Wait to be the only writer of `name`. Re-entrant, and freed if the process dies.
+
+        For an S3 root this excludes only the writers on this machine.
+        """
+        # Imported here: it costs read-only commands a tenth of a second.
+        from filelock import FileLock
+
+        if self.is_local:
+            folder = Path(self.locate("locks"))
+        else:
+            folder = Path(tempfile.gettempdir(), f"autocast-locks-{digest_text(self.root)}")
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / f"{name}.lock", is_singleton=True)
+
+    def _publish(self, file: Path, path: str) -> None:
+        target = self.locate(path)
+        if not self.is_local:
+            # S3 shows an object only once its upload is complete.
+            arrow_fs.copy_files(str(file), target, destination_filesystem=self.filesystem)
+            return
+        # Without the sync, a power cut could leave a manifest beside an empty file.
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(target)
+
+
+@cache
+def _connect(root: str) -> tuple[arrow_fs.FileSystem, str]:
+    if "://" not in root:
+        return arrow_fs.LocalFileSystem(), root
+    filesystem, base = arrow_fs.FileSystem.from_uri(root)
+    return filesystem, base.rstrip("/")

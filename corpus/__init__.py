@@ -1,0 +1,1 @@
+"""News articles: from CC-NEWS and imported files to one Parquet partition a day."""

@@ -1,0 +1,1 @@
+"""Lucene shards, search, daily retrieval and reranking."""

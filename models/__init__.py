@@ -1,0 +1,1 @@
+"""Forecasting models, baselines and metrics."""

@@ -1,0 +1,1 @@
+"""Forecasting questions, their crowd series and their negated twins."""

@@ -1,0 +1,1 @@
+"""Dated, immutable train, validation and test splits."""

@@ -1,0 +1,47 @@
+import pyarrow as pa
+import pytest
+
+from autocast.common.digests import digest_bytes
+from autocast.common.errors import AutocastError
+from autocast.common.store import Store
+
+
+@pytest.fixture(params=["store", "s3_store"])
+def any_store(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_what_is_written_is_listed_read_and_deleted(any_store):
+    assert any_store.names("a") == []
+    assert any_store.write_bytes("a/day=1/x.bin", b"one") == digest_bytes(b"one")
+    assert any_store.names("a") == ["day=1"]
+    assert any_store.read_bytes("a/day=1/x.bin") == b"one"
+    any_store.delete_folder("a")
+    any_store.delete("a/day=1/x.bin")
+    assert not any_store.exists("a/day=1/x.bin")
+    with pytest.raises(FileNotFoundError):
+        any_store.read_bytes("a/day=1/x.bin")
+
+
+def test_a_failed_write_leaves_the_old_file(any_store):
+    def write_half():
+        with any_store.draft("x.bin") as draft:
+            draft.file.write_bytes(b"ha")
+            raise RuntimeError("disk on fire")
+
+    any_store.write_bytes("x.bin", b"old")
+    with pytest.raises(RuntimeError):
+        write_half()
+    assert any_store.read_bytes("x.bin") == b"old"
+    assert any_store.names("staging/drafts") == []
+
+
+def test_equal_rows_have_equal_digests_however_they_are_chunked(store):
+    whole = pa.table({"text": [f"{n} " * 200 for n in range(5000)]})
+    pieces = pa.concat_tables([whole.slice(0, 777), whole.slice(777)])
+    assert store.write_table("a.parquet", whole) == store.write_table("b.parquet", pieces)
+
+
+def test_an_unknown_kind_of_root_is_refused():
+    with pytest.raises(AutocastError, match="folder or an s3"):
+        Store("ftp://127.0.0.1/store")
