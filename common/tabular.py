@@ -187,9 +187,11 @@ def _to_python(column: pa.Array) -> list[Any]:
 def _sheet_rows(path: Path, columns: Columns) -> Iterator[Row]:
     """Every sheet that has the columns is read, so that no row is silently left behind."""
     with path.open("rb") as file:
-        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(file)
     sheets = {
-        name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         for name in workbook.sheet_names
     }
     fitting = [n for n, rows in sheets.items() if any(map(columns.fit, rows[:_HEADER_SEARCH_ROWS]))]
