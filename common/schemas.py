@@ -158,7 +158,14 @@ RETRIEVED = DailyTable(
             ("rank", pa.int16()),
             ("article_id", pa.string()),
             ("bm25", pa.float32()),
+            # Null until reranked. `rank` follows it where a question's day has it, else `bm25`.
             ("rerank_score", pa.float32()),
+            # `bm25` over the most that the query could score that day: comparable across days.
+            ("bm25_share", pa.float32()),
+            # Near-copies agree in most characters. See `common.pooling`.
+            ("signature", pa.string()),
+            # Names the text that was searched for, which for a twin is its original's.
+            ("query_hash", pa.string()),
         ]
     ),
 )
