@@ -61,13 +61,6 @@ def print_reports(reports: Sequence[Report], as_json: bool) -> None:
     for report in reports:
         if as_json:
             print_json(asdict(report))
-            continue
-        failed = f", {len(report.failed):,} failed" if report.failed else ""
-        counts = ", ".join(f"{name} {count:,}" for name, count in report.counts.items() if count)
-        print_text(
-            f"{report.stage}: {len(report.built):,} built, {report.current:,} up to date{failed}"
-            + (f" ({counts})" if counts else "")
-        )
-        for note in report.notes:
-            print_text(f"  {note}")
+        else:
+            print_text(str(report))
     raise_failures(reports)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ import pyarrow.parquet as pq
 
 from autocast.common.digests import digest_file, digest_text
 from autocast.common.errors import AutocastError
+
+logger = logging.getLogger(__name__)
 
 COMPRESSION = "zstd"
 
@@ -41,6 +44,11 @@ class Store:
         self.is_local = "://" not in address
         if not (self.is_local or address.startswith("s3://")):
             raise AutocastError(f"The root {address} must be a folder or an s3:// address.")
+        if not self.is_local and "@" in address.partition("?")[0]:
+            raise AutocastError(
+                "The root is shown in logs and in Prefect, so it must not hold credentials. "
+                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+            )
         self.root = str(Path(address).expanduser().resolve()) if self.is_local else address
 
     def __repr__(self) -> str:
@@ -108,20 +116,28 @@ class Store:
         with suppress(FileNotFoundError):
             self.filesystem.delete_dir(self.locate(folder))
 
-    def lock(self, name: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
         """Wait to be the only writer of `name`. Re-entrant, and freed if the process dies.
 
         For an S3 root this excludes only the writers on this machine.
         """
         # Imported here: it costs read-only commands a tenth of a second.
-        from filelock import FileLock
+        from filelock import FileLock, Timeout
 
         if self.is_local:
             folder = Path(self.locate("locks"))
         else:
             folder = Path(tempfile.gettempdir(), f"autocast-locks-{digest_text(self.root)}")
         folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / f"{name}.lock", is_singleton=True)
+        lock = FileLock(folder / f"{name}.lock", is_singleton=True)
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            logger.warning("Waiting for another run that is writing %s in %s.", name, self.root)
+            held = lock.acquire()
+        with held:
+            yield
 
     def _publish(self, file: Path, path: str) -> None:
         target = self.locate(path)

@@ -98,6 +98,12 @@ class Report:
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def __str__(self) -> str:
+        failed = f", {len(self.failed):,} failed" if self.failed else ""
+        counts = ", ".join(f"{name} {count:,}" for name, count in self.counts.items() if count)
+        summary = f"{self.stage}: {len(self.built):,} built, {self.current:,} up to date{failed}"
+        return "\n  ".join([f"{summary} ({counts})" if counts else summary, *self.notes])
+
 
 def stale_jobs(jobs: Iterable[Job], manifests: dict[str, Manifest]) -> list[Job]:
     return [
@@ -131,15 +137,25 @@ def run_stage(store: Store, stage: Stage, jobs: Sequence[Job], runner: Runner = 
     )
 
 
-def raise_failures(reports: Iterable[Report]) -> None:
-    """Raise one error that names the units left undone, if there are any."""
-    failures = [
-        f"{report.stage} {unit}: {error}"
-        for report in reports
-        for unit, error in report.failed.items()
-    ]
-    if failures:
-        lines = [f"{len(failures)} left undone:", *failures[:_FAILURES_NAMED]]
+class WorkLeftUndoneError(AutocastError):
+    """Some units failed. `reports` also hold all that was done."""
+
+    def __init__(self, reports: Sequence[Report]) -> None:
+        super().__init__(reports)
+        self.reports = list(reports)
+
+    def __str__(self) -> str:
+        failures = [
+            f"{report.stage} {unit}: {error}"
+            for report in self.reports
+            for unit, error in report.failed.items()
+        ]
+        lines = [f"{len(failures):,} left undone:", *failures[:_FAILURES_NAMED]]
         if len(failures) > _FAILURES_NAMED:
             lines.append("`autocast status` lists the rest.")
-        raise AutocastError("\n  ".join(lines))
+        return "\n  ".join(lines)
+
+
+def raise_failures(reports: Sequence[Report]) -> None:
+    if any(report.failed for report in reports):
+        raise WorkLeftUndoneError(reports)

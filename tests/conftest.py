@@ -92,8 +92,11 @@ def s3_server(tmp_path_factory):
     }
     command = [weed, "server", "-s3", f"-dir={folder}", f"-s3.config={folder / 's3.json'}"]
     command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    command += ["-volume.max=500", "-master.volumeSizeLimitMB=64", "-s3.port.iceberg=0"]
+    command += ["-volume.max=20", "-master.volumeSizeLimitMB=1024", "-s3.port.iceberg=0"]
     command += [f"-{flag}={port}" for flag, port in ports.items()]
+
+    # A new master waits 15 seconds before it grows a second volume.
+    environment = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
     def is_listening():
         with socket.socket() as probe:
@@ -101,7 +104,7 @@ def s3_server(tmp_path_factory):
 
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as server,
     ):
         try:
             wait_until(is_listening, f"SeaweedFS to start; see {log.name}")

@@ -1,9 +1,12 @@
+import threading
+
 import pyarrow as pa
 import pytest
 
 from autocast.common.digests import digest_bytes
 from autocast.common.errors import AutocastError
 from autocast.common.store import Store
+from tests.support import wait_until
 
 
 @pytest.fixture(params=["store", "s3_store"])
@@ -42,6 +45,26 @@ def test_equal_rows_have_equal_digests_however_they_are_chunked(store):
     assert store.write_table("a.parquet", whole) == store.write_table("b.parquet", pieces)
 
 
-def test_an_unknown_kind_of_root_is_refused():
-    with pytest.raises(AutocastError, match="folder or an s3"):
-        Store("ftp://127.0.0.1/store")
+@pytest.mark.parametrize(
+    ("root", "message"),
+    [("ftp://127.0.0.1/store", "folder or an s3"), ("s3://key:secret@bucket", "credentials")],
+)
+def test_a_bad_root_is_refused(root, message):
+    with pytest.raises(AutocastError, match=message):
+        Store(root)
+
+
+def test_a_second_writer_says_that_it_waits_and_goes_after_the_first(store, caplog):
+    order = []
+
+    def write_second():
+        with Store(store.root).lock("corpus"):
+            order.append("second")
+
+    second = threading.Thread(target=write_second)
+    with store.lock("corpus"), store.lock("corpus"):
+        second.start()
+        wait_until(lambda: "Waiting for another run" in caplog.text, "the notice", seconds=30)
+        order.append("first")
+    second.join()
+    assert order == ["first", "second"]
