@@ -95,16 +95,13 @@ def s3_server(tmp_path_factory):
     command += ["-volume.max=20", "-master.volumeSizeLimitMB=1024", "-s3.port.iceberg=0"]
     command += [f"-{flag}={port}" for flag, port in ports.items()]
 
-    # A new master waits 15 seconds before it grows a second volume.
-    environment = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
-
     def is_listening():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", ports["s3.port"])) == 0
 
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as server,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
     ):
         try:
             wait_until(is_listening, f"SeaweedFS to start; see {log.name}")
