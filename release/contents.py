@@ -72,7 +72,7 @@ def daily_candidates(store: Store, horizons: dict[str, Horizons]) -> Iterator[tu
 
 
 def _pin(store: Store, day: date) -> pa.Table:
-    hits = RETRIEVED.read(store, day)
+    hits = _in_bm25_order(RETRIEVED.read(store, day))
     articles = ARTICLES.read(store, day, ["article_id", "text_hash", "crawled_at"])
     positions = pc.index_in(hits["article_id"], articles["article_id"].combine_chunks())
     if positions.null_count:
@@ -84,3 +84,13 @@ def _pin(store: Store, day: date) -> pa.Table:
     pinned = hits.append_column("text_hash", found["text_hash"])
     pinned = pinned.append_column("date_is_claimed", pc.is_null(found["crawled_at"]))
     return pinned.cast(CANDIDATE_SCHEMA)
+
+
+def _in_bm25_order(hits: pa.Table) -> pa.Table:
+    """Undo any reranking, so that a release is the same with and without it."""
+    if hits["rerank_score"].null_count == hits.num_rows:
+        return hits
+    order = [("question_id", "ascending"), ("bm25", "descending"), ("article_id", "ascending")]
+    columns = dict(zip(hits.column_names, hits.sort_by(order).columns, strict=True))
+    unscored = pa.nulls(hits.num_rows, pa.float32())
+    return pa.table(columns | {"rank": hits["rank"], "rerank_score": unscored})

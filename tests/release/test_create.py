@@ -99,3 +99,15 @@ def test_questions_with_no_resolve_time_train_only_under_a_marked_assumption(sto
 def test_a_name_cannot_leave_the_releases_folder(world):
     with pytest.raises(AutocastError, match="cannot be a name"):
         create_release(world, "../corpus", CUTOFF)
+
+
+def test_a_release_is_the_same_with_and_without_reranking(world):
+    day = on("2020-01-02")
+    ids = put_articles(world, day, [{"text": "One"}, {"text": "Two"}])
+    hits = [{"question_id": "M1", "article_id": ids[n], "bm25": 9.0 - n} for n in (0, 1)]
+    put_day(world, RETRIEVED, day, [hits[0] | {"rank": 1}, hits[1] | {"rank": 2}])
+    create_release(world, "plain", CUTOFF)
+    reranked = [hits[1] | {"rank": 1, "rerank_score": 3}, hits[0] | {"rank": 2, "rerank_score": 1}]
+    put_day(world, RETRIEVED, day, reranked)
+    create_release(world, "reranked", CUTOFF)
+    assert Release.open(world, "plain").digest == Release.open(world, "reranked").digest
