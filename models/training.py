@@ -1,0 +1,143 @@
+"""Train a model on a release. Planning needs no torch."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+from autocast.common.digests import digest_value
+from autocast.common.errors import AutocastError
+from autocast.common.manifests import Built, Recipe
+from autocast.common.releases import Release
+from autocast.common.rerank_scores import release_reranking
+from autocast.common.store import Store
+from autocast.common.work import Job, Report, Runner, run_here, run_stage
+from autocast.models.presets import DEFAULT_PRESET, ModelSettings, resolve_settings
+from autocast.models.runs import STAGE, Run, run_names, run_path, run_unit
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """All that a process needs to build a run. `reader` is the FiD Static run under Temporal."""
+
+    release: Release
+    name: str
+    model: str
+    preset: str
+    settings: ModelSettings
+    recipe: Recipe
+    reader: str | None
+
+    def path(self, file: str) -> str:
+        return run_path(self.release.name, self.name, file)
+
+
+def run_name(
+    model: str,
+    preset: str = DEFAULT_PRESET,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+) -> str:
+    """MODEL-PRESET, then the seed unless it is 0, then a digest of any changed settings."""
+    chosen = resolve_settings(model, preset, {"seed": seed, **(settings or {})})
+    name = f"{model}-{preset}" + (f"-seed{chosen.seed}" if chosen.seed else "")
+    usual = asdict(resolve_settings(model, preset, {"seed": chosen.seed}))
+    changed = {key: value for key, value in asdict(chosen).items() if value != usual[key]}
+    return f"{name}-{digest_value(changed)[:6]}" if changed else name
+
+
+def train_model(
+    store: Store,
+    model: str,
+    release: str,
+    preset: str = DEFAULT_PRESET,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    processes: int | None = None,
+    runner: Runner = run_here,
+) -> Report:
+    """Train, and forecast the validation and test splits. The report's units are `RELEASE/RUN`.
+
+    A finished run is skipped, and a killed one resumes. `settings` change the preset's.
+    FiD Temporal first trains its FiD Static. `processes` defaults to one for each GPU.
+    """
+    chosen = resolve_settings(model, preset, {"seed": seed, **(settings or {})})
+    Release.open(store, release)
+    require_models_extra()
+    with store.lock("runs"):
+        first = Report(STAGE.name)
+        if model == "fid-temporal" and not chosen.reader:
+            first = train_model(
+                store, "fid-static", release, preset, chosen.seed, None, processes, runner
+            )
+            if first.failed:
+                return first
+        jobs = plan_training(store, model, release, preset, seed, settings, processes)
+        report = run_stage(store, STAGE, jobs, runner)
+    report.built[:0] = first.built
+    report.notes = first.notes
+    if not report.failed:
+        run = Run.open(store, release, run_name(model, preset, seed, settings))
+        report.notes.append(f"{run.name}: {' '.join(run.record['notes'])}")
+    return report
+
+
+def plan_training(
+    store: Store,
+    model: str,
+    release: str,
+    preset: str = DEFAULT_PRESET,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    processes: int | None = None,
+) -> list[Job]:
+    chosen = resolve_settings(model, preset, {"seed": seed, **(settings or {})})
+    opened = Release.open(store, release)
+    inputs, reader = {"release": opened.digest}, None
+    if model == "fid-temporal":
+        reader = chosen.reader or run_name("fid-static", preset, chosen.seed)
+        is_due = not chosen.reader and reader not in run_names(store, release)
+        inputs["reader"] = "" if is_due else _digest_of_reader(store, release, reader)
+    if chosen.ranking == "rerank" and reads_articles(model, chosen):
+        if (reranking := release_reranking(opened)) is None:
+            raise AutocastError(
+                f"The preset {preset} reads articles in the reranker's order. Run `autocast index "
+                f"rerank --release {release}` first, or pass --set ranking=bm25."
+            )
+        inputs["reranking"] = reranking.digest
+    name = run_name(model, preset, seed, settings)
+    # Defaults are left out, so that a setting added later does not make finished runs stale.
+    defaults = asdict(ModelSettings())
+    changed = {key: value for key, value in asdict(chosen).items() if value != defaults[key]}
+    plan = RunPlan(opened, name, model, preset, chosen, Recipe(VERSION, changed, inputs), reader)
+    return [Job(run_unit(release, name), plan.recipe, partial(_build, plan, processes))]
+
+
+def reads_articles(model: str, settings: ModelSettings) -> bool:
+    return model == "fid-temporal" or (model == "fid-static" and settings.passages > 0)
+
+
+def require_models_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "transformers", "accelerate"))):
+        raise AutocastError(
+            "The models need torch, transformers and accelerate. Install Autocast with its "
+            "`models` extra: `uv sync --extra models` or `pip install '.[models]'` in a checkout."
+        )
+
+
+def _digest_of_reader(store: Store, release: str, name: str) -> str:
+    run = Run.open(store, release, name)
+    if run.model != "fid-static":
+        raise AutocastError(f"The setting reader names a fid-static run, and {name} is not one.")
+    return run.weights_digest()
+
+
+def _build(plan: RunPlan, processes: int | None) -> Built:
+    from autocast.models.building import build_run
+
+    return build_run(plan, processes)
