@@ -1,0 +1,1 @@
+"""Read every shape in which Metaculus has served questions."""
