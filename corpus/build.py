@@ -1,0 +1,127 @@
+"""Build the corpus of some days from a CC-NEWS source."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+from itertools import groupby
+
+from autocast.common.days import ONE_DAY, days_between
+from autocast.common.manifests import Manifest, read_manifests
+from autocast.common.store import Store
+from autocast.common.work import Job, Report, Runner, run_here, run_stage, stale_jobs
+from autocast.corpus.download import shown
+from autocast.corpus.listing import Listing, list_days, month_of, opened_on, opening_days
+from autocast.corpus.partitions import PARTITIONS, update_partitions
+from autocast.corpus.pending import pending_days, set_pending_days
+from autocast.corpus.settings import CorpusSettings
+from autocast.corpus.sightings import WARCS
+from autocast.corpus.takedown import finish_takedowns
+from autocast.corpus.warcs import STAGE, plan_repairs, plan_warcs
+
+# Partitions are written after this many files, which bounds the text that is staged at once.
+WARCS_PER_ROUND = 2000
+
+
+def build_corpus(
+    store: Store,
+    first: date,
+    last: date,
+    settings: CorpusSettings | None = None,
+    runner: Runner = run_here,
+) -> list[Report]:
+    """Extract the WARCs of these days that are stale, then write the stale partitions."""
+    return build_days(store, days_between(first, last), settings, runner)
+
+
+def build_days(
+    store: Store,
+    days: Iterable[date],
+    settings: CorpusSettings | None = None,
+    runner: Runner = run_here,
+) -> list[Report]:
+    """`build_corpus` for any set of days, such as the last few and `pending_days(store)`."""
+    settings, asked = settings or CorpusSettings.load(), set(days)
+    with store.lock("corpus"):
+        finish_takedowns(store)
+        listing = list_days(settings, asked)
+        jobs = plan_warcs(store, listing.paths, settings)
+        manifests = read_manifests(store, WARCS)
+        stale = stale_jobs(jobs, manifests)
+        unwritten = _sighted_days(manifests) - read_manifests(store, PARTITIONS.name).keys()
+        if stale or listing.failed or any(str(day) in unwritten for day in asked):
+            set_pending_days(store, {*pending_days(store), *asked})
+
+        warcs, partitions = _run_rounds(store, stale, settings, runner)
+        warcs.current = len({job.unit for job in jobs} - {*warcs.built, *warcs.failed})
+        undone = _undone_days(asked, listing, warcs, partitions)
+        set_pending_days(store, set(pending_days(store)) - asked | undone)
+
+        manifests = read_manifests(store, WARCS) if warcs.built else manifests
+    warcs.failed |= {f"listing {month}": error for month, error in listing.failed.items()}
+    warcs.notes += _gap_notes(asked - undone, listing, manifests, settings.source)
+    warcs.notes += [
+        f"Accepted with damage: {damage}."
+        for unit in warcs.built
+        if (damage := manifests[unit].built.details.get("damage"))
+    ]
+    return [warcs, partitions]
+
+
+def _run_rounds(
+    store: Store, stale: list[Job], settings: CorpusSettings, runner: Runner
+) -> tuple[Report, Report]:
+    warcs, partitions = Report(WARCS), Report(PARTITIONS.name)
+    while True:
+        batch, stale = stale[:WARCS_PER_ROUND], stale[WARCS_PER_ROUND:]
+        _merge(warcs, run_stage(store, STAGE, batch, runner))
+        until = opened_on(stale[0].unit) - ONE_DAY if stale else date.max
+        _merge(partitions, update_partitions(store, runner, until))
+        if not stale:
+            # A partition may have found that it needs text which only its WARC still has.
+            stale = [job for job in plan_repairs(store, settings) if job.unit not in warcs.failed]
+            stale = [job for job in stale if warcs.built.count(job.unit) < 2]
+        if not stale:
+            warcs.built = sorted(set(warcs.built) - warcs.failed.keys())
+            partitions.built = sorted(set(partitions.built) - partitions.failed.keys())
+            return warcs, partitions
+
+
+def _merge(total: Report, latest: Report) -> None:
+    recovered = set(latest.built)
+    total.current = latest.current - len(set(total.built) - recovered - latest.failed.keys())
+    total.built += latest.built
+    total.failed = {unit: e for unit, e in total.failed.items() if unit not in recovered}
+    total.failed |= latest.failed
+    total.counts = dict(sorted((Counter(total.counts) + Counter(latest.counts)).items()))
+
+
+def _sighted_days(manifests: Mapping[str, Manifest]) -> set[str]:
+    return {day for each in manifests.values() for day in each.built.details.get("days", ())}
+
+
+def _undone_days(
+    asked: set[date], listing: Listing, warcs: Report, partitions: Report
+) -> set[date]:
+    failed = {opened_on(unit) for unit in warcs.failed}
+    return {
+        day
+        for day in asked
+        if str(day) in partitions.failed
+        or any(each in failed or month_of(each) in listing.failed for each in opening_days(day))
+    }
+
+
+def _gap_notes(
+    days: Collection[date], listing: Listing, manifests: Mapping[str, Manifest], source: str
+) -> list[str]:
+    covered = _sighted_days(manifests) | {str(opened_on(path)) for path in listing.paths}
+    gaps = sorted(day for day in days if str(day) not in covered)
+    notes = []
+    for _, pairs in groupby(enumerate(gaps), lambda pair: pair[1].toordinal() - pair[0]):
+        run = [day for _, day in pairs]
+        span = f"on {run[0]}" if len(run) == 1 else f"from {run[0]} to {run[-1]}"
+        notes.append(f"Gap in the crawl: no files {span}.")
+    if notes and listing.absent and not listing.paths:
+        months = ", ".join(listing.absent[:12])
+        notes.append(f"{shown(source)} has no listing for {months}. Is it the right source?")
+    return notes

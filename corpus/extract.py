@@ -1,0 +1,120 @@
+"""From the bytes of a WARC file to rows of articles."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from autocast.common.errors import AutocastError
+from autocast.corpus.addresses import host_of
+from autocast.corpus.extraction.pages import Extracted, Page, extract_page
+from autocast.corpus.guard import Guard
+from autocast.corpus.records import Record, read_responses
+from autocast.corpus.responses import read_page, target_url
+from autocast.corpus.settings import CorpusSettings
+
+logger = logging.getLogger(__name__)
+
+_READ_BYTES = 1 << 20
+
+
+@dataclass
+class Tally:
+    """How many pages became articles or were dropped for each reason, and damage accepted."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    damage: list[str] = field(default_factory=list)
+
+
+def extract_warcs(
+    paths: Iterable[str | os.PathLike[str]],
+    settings: CorpusSettings | None = None,
+    tally: Tally | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The articles in local WARC files, in file order, duplicates too. No store, one process.
+
+    A damaged file is read up to the damage. The error that names it comes after the last file.
+    """
+    settings, tally = settings or CorpusSettings.load(), tally or Tally()
+    failures = []
+    for path in map(Path, paths):
+        try:
+            with path.open("rb") as file:
+                chunks = iter(partial(file.read, _READ_BYTES), b"")
+                yield from read_articles(chunks, str(path), settings, tally)
+        except (AutocastError, OSError) as error:
+            failures.append(f"{path}: {error}")
+    if failures:
+        raise AutocastError("\n  ".join([f"{len(failures)} not read to the end:", *failures]))
+
+
+def read_articles(
+    chunks: Iterable[bytes],
+    warc: str,
+    settings: CorpusSettings,
+    tally: Tally,
+    guard: Guard | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The articles in one file. With a guard, pages are parsed in its child process."""
+
+    def on_damage(fault: str) -> None:
+        name = warc.rpartition("/")[2]
+        if not settings.accepts_damage(warc):
+            raise AutocastError(
+                f"{fault}. Fetch it again; if it is damaged at the source, "
+                f"--accept-damaged {name} keeps its whole records"
+            )
+        tally.damage.append(f"{name}: {fault}")
+
+    for record in read_responses(chunks, on_damage):
+        article = record if isinstance(record, str) else _article(record, settings, guard)
+        if isinstance(article, str):
+            tally.counts[article] += 1
+        else:
+            tally.counts["articles"] += 1
+            yield article | {"warc": warc}
+
+
+def _article(record: Record, settings: CorpusSettings, guard: Guard | None) -> dict[str, Any] | str:
+    try:
+        host = host_of(target_url(record))
+    except ValueError:
+        return "bad_url"
+    if not settings.keeps_host(host):
+        return "host"
+    if isinstance(page := read_page(record), str):
+        return page
+    arguments = (page, settings.kept_languages, settings.extractor)
+    found = guard.call(_extract, *arguments) if guard else _extract(*arguments)
+    if isinstance(found, str):
+        return found
+    return {
+        "url": page.url,
+        "host": host,
+        "date": found.claimed_day,
+        "title": found.title,
+        "text": found.text,
+        "language": found.language,
+        "crawled_at": page.crawled_at,
+        "published_at": found.published_at,
+        "modified_at": found.modified_at,
+        "offset": record.offset,
+        "length": record.length,
+    }
+
+
+def _extract(
+    page: Page, languages: frozenset[str] | None, extractor: Literal["autocast", "newspaper"]
+) -> Extracted | str:
+    try:
+        return extract_page(page, languages, extractor)
+    except (AutocastError, ImportError, OSError):
+        # The installation's fault, not the page's: going on would drop every page.
+        raise
+    except Exception:
+        logger.debug("%s could not be parsed", page.url, exc_info=True)
+        return "unparsable"
