@@ -1,11 +1,12 @@
 """`autocast train`, `autocast evaluate` and `autocast forecast`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from autocast.cli.options import Json, Root
-from autocast.cli.output import print_reports, print_rows
+from autocast.cli.options import Encoding, Json, Root
+from autocast.cli.output import print_reports, print_rows, print_text
 from autocast.models.presets import DEFAULT_PRESET, MODELS, PRESETS
 
 app = typer.Typer()
@@ -43,13 +44,82 @@ def train(
 
 @app.command()
 def evaluate(
-    release: Annotated[str, typer.Option(metavar="NAME")],
+    runs: Annotated[
+        list[str] | None, typer.Argument(help="Runs to score. Default: all, if no file is given.")
+    ] = None,
+    release: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the store's only release.")
+    ] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--predictions", help="A table of forecasts, or a competition entry."),
+    ] = None,
+    order: Annotated[
+        Path | None, typer.Option(help="The question file that a competition entry follows.")
+    ] = None,
+    fill_missing: Annotated[
+        bool, typer.Option("--fill-missing", help="Score forecasts that a file lacks as guesses.")
+    ] = False,
+    template: Annotated[
+        bool, typer.Option("--template", help="Print the forecasts to make, as JSON Lines.")
+    ] = False,
+    split: Annotated[str, typer.Option(help="test or validation.")] = "test",
+    by: Annotated[str | None, typer.Option(help="category or time-to-close.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show paired differences from this one.")
+    ] = None,
+    ensemble: Annotated[
+        bool, typer.Option("--ensemble", help="Also score the mean of the runs and files.")
+    ] = False,
+    raw: Annotated[bool, typer.Option("--raw", help="Score runs before adjustment.")] = False,
+    encoding: Encoding = "utf-8",
     root: Root = None,
     as_json: Json = False,
 ) -> None:
-    """Score runs beside the baselines."""
+    """Score runs or predictions files beside the baselines, with 95% intervals."""
     from autocast.common.settings import open_store
-    from autocast.models import evaluation
+    from autocast.models import evaluation, submissions
+    from autocast.models.metrics import METRICS
+    from autocast.models.runs import only_release
 
-    rows = evaluation.evaluate(open_store(root), release)
-    print_rows(rows if as_json else evaluation.printable_rows(rows), as_json)
+    store = open_store(root)
+    release = release or only_release(store)
+    if template:
+        print_rows(submissions.wanted_forecasts(store, release, split), as_json=True)
+        return
+    others = [
+        submissions.read_submission(
+            store,
+            release,
+            file,
+            split=split,
+            order=order,
+            fill_missing=fill_missing,
+            encoding=encoding,
+        )
+        for file in files or ()
+    ]
+    names = runs or ([] if files else None)
+    rows = evaluation.evaluate(
+        store,
+        release,
+        names,
+        others=others,
+        split=split,
+        by=by,
+        against=against,
+        ensemble=ensemble,
+        raw=raw,
+    )
+    if as_json:
+        print_rows(rows, as_json)
+        return
+    for view, title in _VIEW_TITLES.items():
+        if shown := [row for row in rows if row["view"] == view]:
+            title += f", minus {against}" if against else ""
+            print_text(title)
+            for metrics in (METRICS[:4], METRICS[4:]):
+                print_rows(evaluation.printable_rows(shown, metrics=metrics), as_json)
+                print_text()
+    for note in evaluation.notes(rows):
+        print_text(note)

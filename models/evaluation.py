@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -89,16 +90,40 @@ def scored_cases(release: Release, split: str) -> dict[str, list[Case]]:
     return views
 
 
-def printable_rows(rows: Sequence[Row], intervals: bool = True) -> list[dict[str, str]]:
+def printable_rows(
+    rows: Sequence[Row], intervals: bool = True, metrics: Sequence[str] = METRICS
+) -> list[dict[str, str]]:
     """Rows of `evaluate` with each metric as one rounded cell, and without columns of no use."""
     labels = [name for name in ("view", "group") if len({row[name] for row in rows}) > 1]
-    counts = ["questions", "forecasts", *(["flagged"] * any(row["flagged"] for row in rows))]
     return [
         {name: row[name] for name in (*labels, "model")}
-        | {name: f"{row[name]:,}" for name in counts}
-        | {metric: _cell(row, metric, intervals) for metric in METRICS}
+        | {"forecasts": f"{row['forecasts']:,}"}
+        | {metric: _cell(row, metric, intervals) for metric in metrics}
         for row in rows
     ]
+
+
+def notes(rows: Sequence[Row]) -> list[str]:
+    """What a reader of these rows of `evaluate` must know beside the scores."""
+    asked: Counter[str] = Counter()
+    flagged: Counter[str] = Counter()
+    for row in rows:
+        if row["view"] == "last":
+            asked[row["model"]] += row["questions"]
+            flagged[row["model"]] += row["flagged"]
+    lines = [
+        f"{name} may know {count:,} of {asked[name]:,} outcomes: those questions ended before its "
+        "backbone's training text did."
+        for name, count in flagged.items()
+        if count
+    ]
+    if (with_crowd := asked.get("crowd", math.inf)) < (most := max(asked.values())):
+        lines.append(
+            f"The crowd is scored on the {with_crowd:,} of {most:,} questions that have one."
+        )
+    if not any(row["view"] == "scheduled" for row in rows):
+        lines.append("No forecast is on a scheduled day, and a last day can give its outcome away.")
+    return lines
 
 
 def _cell(row: Row, metric: str, intervals: bool) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import FORMAT_VERSION, check_format, read_manifests
-from autocast.common.releases import check_name
+from autocast.common.releases import check_name, release_names
 from autocast.common.store import Store
 from autocast.common.work import Stage
 from autocast.models.presets import ModelSettings
@@ -63,6 +63,15 @@ def run_names(store: Store, release: str) -> list[str]:
         for unit, manifest in read_manifests(store, STAGE.name).items()
         if unit.startswith(f"{release}/") and manifest.error is None
     )
+
+
+def only_release(store: Store) -> str:
+    names = release_names(store)
+    if not names:
+        raise AutocastError(f"{store.root} has no release. Run `autocast release create`.")
+    if len(names) > 1:
+        raise AutocastError(f"Name one of the releases with --release: {', '.join(names)}.")
+    return names[0]
 
 
 def write_record(store: Store, release: str, name: str, record: dict[str, Any]) -> str:
