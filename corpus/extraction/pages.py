@@ -1,18 +1,36 @@
 """From a crawled page to an article, or to the reason why it is none."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from autocast.common.days import as_utc
+from autocast.corpus.extraction.blocks import read_blocks
+from autocast.corpus.extraction.container import find_container
+from autocast.corpus.extraction.date_text import writes_day_first
+from autocast.corpus.extraction.dates import Dates, DateSearch, settle
+from autocast.corpus.extraction.languages import language_of, primary_language, surely_unwanted
+from autocast.corpus.extraction.limits import TooDeep, refusal
+from autocast.corpus.extraction.metadata import read_metadata
+from autocast.corpus.extraction.non_articles import Reading, drop_reason
+from autocast.corpus.extraction.paragraphs import article_paragraphs, fuller_paragraphs
+from autocast.corpus.extraction.titles import find_headline
 
 EXTRACTOR_VERSION = 1
+"""Raise it whenever a page's result may change: that makes every staged WARC stale."""
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.ASCII | re.IGNORECASE)
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True)
 class Page:
     url: str
     body: bytes
+    """Already de-chunked and decompressed."""
     content_type: str | None
     crawled_at: datetime
 
@@ -21,10 +39,12 @@ class Page:
 class Extracted:
     title: str
     text: str
+    """Paragraphs, with a blank line between them."""
     language: str
     published_at: datetime | None
     modified_at: datetime | None
     claimed_day: date | None
+    """The publish day as the page states it, which is the publisher's local day."""
 
 
 def extract_page(
@@ -33,12 +53,63 @@ def extract_page(
     extractor: Literal["autocast", "newspaper"] = "autocast",
 ) -> Extracted | str:
     """The page's article, or the reason for dropping the page. `languages=None` keeps all."""
-    tree = LexborHTMLParser(page.body.decode(errors="replace"))
-    root, title = tree.css_first("html"), tree.css_first("title")
-    language = ((root and root.attributes.get("lang")) or "en")[:2].lower()
+    if reason := refusal(page.body):
+        return reason
+    tree = _parse(page)
+    locale = (tree.root.attributes.get("lang") if tree.root else None) or ""
+    declared = primary_language(locale)
+    if languages is not None and surely_unwanted(tree, declared, languages):
+        return "language"
+    markup = tree.html if extractor == "newspaper" else None
+
+    metadata = read_metadata(tree)
+    tree.strip_tags(["script", "style", "noscript"])
+    if tree.body is None:
+        return "no_text"
+    headline = find_headline(tree, metadata)
+    try:
+        container = find_container(tree.body, headline.node)
+    except TooDeep:
+        return "too_deep"
+    blocks = read_blocks(container)
+    paragraphs = article_paragraphs(blocks, headline.text)
+    paragraphs = fuller_paragraphs(paragraphs, metadata.linked("articleBody"))
+    reading = Reading(page.url, tree, metadata, headline.text, container, blocks, paragraphs)
+    if reason := drop_reason(reading):
+        return reason
+    text = "\n\n".join(paragraphs)
+    language = language_of(text, declared)
     if languages is not None and language not in languages:
         return "language"
-    text = "\n\n".join(" ".join(node.text().split()) for node in tree.css("p"))
-    if not text.strip():
+
+    crawled_at = as_utc(page.crawled_at)
+    if markup is not None:
+        # Importing newspaper3k takes most of a second.
+        from autocast.corpus.extraction.newspaper_backend import read_with_newspaper
+
+        title, text, published = read_with_newspaper(page.url, markup, language)
+        return _article(title, text, language, settle(published, None, crawled_at))
+    day_first = writes_day_first(language, locale, page.url)
+    search = DateSearch(
+        page.url, crawled_at, tree, metadata, headline.node, container.box.node, day_first
+    )
+    return _article(headline.text, text, language, search.dates())
+
+
+def _parse(page: Page) -> LexborHTMLParser:
+    """The parser decodes by byte-order mark or first `<meta>`, so the header's goes in front."""
+    body = page.body
+    charset = _CHARSET.search(page.content_type or "")
+    if charset and not body.startswith(_BYTE_ORDER_MARKS):
+        body = f'<!doctype html><meta charset="{charset[1]}">'.encode() + body
+    return LexborHTMLParser(
+        body, options=LexborDocumentOptions.WO_EVENTS, encoding=True, scripting=True
+    )
+
+
+def _article(title: str, text: str, language: str, dates: Dates) -> Extracted | str:
+    if not text:
         return "no_text"
-    return Extracted(title.text().strip() if title else "", text, language, None, None, None)
+    return Extracted(
+        title, text, language, dates.published_at, dates.modified_at, dates.claimed_day
+    )

@@ -1,0 +1,142 @@
+"""When an article says that it was published and changed. Never a time after its crawl."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from autocast.common.days import ONE_DAY, as_utc, day_of, start_of
+from autocast.corpus.extraction.date_text import Claim, date_in_url, read_timestamp
+from autocast.corpus.extraction.datelines import Dateline, datelines_beside, marked_datelines
+from autocast.corpus.extraction.metadata import Metadata
+
+EARLIEST_DAY = date(1995, 1, 1)
+"""Earlier days are placeholders, such as the start of 1970."""
+
+_PUBLISHED_NAME = re.compile(
+    r"pub(?:lish(?:ed)?|lication)?[-_.:]?(?:date|time|at\b)|date[-_.]?(?:published|issued)"
+    r"|(?:[.:]|^)(?:published|issued)$|^sailthru\.date$"
+)
+_MODIFIED_NAME = re.compile(r"modified|updated")
+_VAGUE_NAME = re.compile(r"(?:[-_.:]|^)date$")
+_MODIFIED_NAMES = ("article:modified_time", "og:updated_time", "datemodified")
+
+
+@dataclass(frozen=True)
+class Dates:
+    published_at: datetime | None
+    modified_at: datetime | None
+    claimed_day: date | None
+
+
+def settle(published: Claim | None, modified: Claim | None, crawled_at: datetime) -> Dates:
+    """What may be stored of two claims."""
+    published_at = _instant(published, crawled_at)
+    day = published.day if published and _is_possible(published, crawled_at) else None
+    if day and day > day_of(crawled_at):
+        # East of Greenwich the local day runs ahead of the crawl's.
+        day = published_at.date() if published_at else None
+    return Dates(published_at, _instant(modified, crawled_at), day)
+
+
+@dataclass
+class DateSearch:
+    """The places where one page may state its dates. The costly ones are read only if needed."""
+
+    url: str
+    crawled_at: datetime
+    tree: LexborHTMLParser
+    metadata: Metadata
+    headline: LexborNode | None
+    container: LexborNode
+    day_first: bool
+
+    def dates(self) -> Dates:
+        names = (self.metadata.tags.get(name, "") for name in _MODIFIED_NAMES)
+        modified = next(self._read([self.metadata.linked("dateModified"), *names]), None)
+        if stated := next(self._stated(), None):
+            published: Claim | None = self._as_shown(stated, modified)
+        else:
+            published = next(self._implied(), modified)
+        return settle(published, modified, self.crawled_at)
+
+    def _stated(self) -> Iterator[Claim]:
+        """Publish times in metadata, the most trusted first."""
+        tags = self.metadata.tags
+        yield from self._read([self.metadata.linked("datePublished")])
+        yield from self._read([tags.get("article:published_time", "")])
+        yield from self._read(tags[name] for name in tags if _PUBLISHED_NAME.search(name))
+        if node := self.tree.css_first("[itemprop~=datePublished], time[pubdate], abbr.published"):
+            get = node.attributes.get
+            yield from self._read(
+                [get("datetime") or get("content") or get("title") or node.text()]
+            )
+
+    def _implied(self) -> Iterator[Claim]:
+        """What is left where no metadata names a publish time, the most trusted first."""
+        yield from self._possible([date_in_url(self.url)])
+        yield from (line.claim for line in self._shown if not line.is_update)
+        tags = self.metadata.tags
+        yield from self._read(tags[name] for name in tags if _VAGUE_NAME.search(name))
+        marked = marked_datelines(self.container, self.day_first)
+        yield from self._possible(line.claim for line in marked if not line.is_update)
+        yield from self._possible(line.claim for line in (*self._shown, *marked))
+        yield from self._read([self.metadata.linked("dateCreated")])
+        yield from self._read(tags[name] for name in tags if name.endswith("created"))
+        yield from self._read(tags[name] for name in tags if _MODIFIED_NAME.search(name))
+
+    def _as_shown(self, stated: Claim, modified: Claim | None) -> Claim:
+        """Correct the metadata's day by the one that readers are shown."""
+        in_url = date_in_url(self.url)
+        if in_url and in_url.day == stated.day:
+            return stated
+        if modified and modified.day - stated.day > ONE_DAY:
+            # A reissued article keeps its first date in metadata. The later one cannot leak.
+            shown = [line.claim for line in self._shown if not line.is_update]
+            if shown and all(claim.day - stated.day > ONE_DAY for claim in shown):
+                if abs(shown[0].day - modified.day) <= ONE_DAY:
+                    return shown[0]
+        moment = stated.moment
+        if moment is None or moment.utcoffset() != timedelta(0):
+            return stated
+        # A time in UTC says nothing of the publisher's zone, in which the day may be another.
+        neighbour = stated.day + (ONE_DAY if moment.hour >= 11 else -ONE_DAY)
+        for claim in self._local_claims(in_url):
+            if claim.day in (stated.day, neighbour):
+                return Claim(claim.day, moment)
+        return stated
+
+    def _local_claims(self, in_url: Claim | None) -> Iterator[Claim]:
+        if in_url:
+            yield in_url
+        yield from (line.claim for line in self._shown if not line.is_update)
+        yield from (c for c in self._stated() if c.moment is None or c.moment.tzinfo is not UTC)
+
+    @cached_property
+    def _shown(self) -> list[Dateline]:
+        anchor = self.headline or self.container.first_child or self.container
+        lines = datelines_beside(anchor, self.day_first)
+        return [line for line in lines if _is_possible(line.claim, self.crawled_at)]
+
+    def _read(self, values: Iterable[str]) -> Iterator[Claim]:
+        return self._possible(read_timestamp(value, self.day_first) for value in values if value)
+
+    def _possible(self, claims: Iterable[Claim | None]) -> Iterator[Claim]:
+        return (claim for claim in claims if claim and _is_possible(claim, self.crawled_at))
+
+
+def _is_possible(claim: Claim, crawled_at: datetime) -> bool:
+    return EARLIEST_DAY <= claim.day <= day_of(crawled_at) + ONE_DAY
+
+
+def _instant(claim: Claim | None, crawled_at: datetime) -> datetime | None:
+    if claim is None or not _is_possible(claim, crawled_at):
+        return None
+    instant = as_utc(claim.moment) if claim.moment else start_of(claim.day)
+    if instant > crawled_at and claim.moment and claim.moment.tzinfo is None:
+        # The zone is not UTC, so only the day is known.
+        instant = start_of(claim.day)
+    return instant if instant <= crawled_at else None

@@ -1,0 +1,67 @@
+"""What a page says about itself in `<meta>` tags and JSON-LD."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+_ARTICLE_TYPES = ("Article", "Posting", "Report", "Review", "Recipe")
+_LONGEST_VALUE = 1000
+
+
+@dataclass(frozen=True)
+class Metadata:
+    tags: dict[str, str]
+    """The first content of each `<meta>`, by its lower-case name."""
+    things: list[dict[str, Any]]
+    """The JSON-LD objects that describe the page itself, articles first."""
+
+    def linked(self, key: str) -> str:
+        """The first text that JSON-LD gives for a key."""
+        values = (thing.get(key) for thing in self.things)
+        return next((value for value in values if value and isinstance(value, str)), "")
+
+    @property
+    def has_linked_article(self) -> bool:
+        return bool(self.things) and _is_article(self.things[0])
+
+
+def read_metadata(tree: LexborHTMLParser) -> Metadata:
+    tags: dict[str, str] = {}
+    for node in tree.tags("meta"):
+        get = node.attributes.get
+        if content := get("content"):
+            for name in (get("property"), get("name"), get("itemprop")):
+                if name:
+                    tags.setdefault(name.lower(), content[:_LONGEST_VALUE])
+    things = [
+        thing
+        for script in tree.css('script[type="application/ld+json"]')
+        for thing in _things_in(script.text())
+    ]
+    return Metadata(tags, sorted(things, key=_is_article, reverse=True))
+
+
+def _things_in(script: str) -> Iterator[dict[str, Any]]:
+    """Top-level objects only: those nested deeper are comments, videos and other articles."""
+    try:
+        # Publishers leave raw line breaks inside strings.
+        document = json.loads(script, strict=False)
+    except (ValueError, RecursionError):
+        return
+    for outer in _objects(document):
+        yield outer
+        yield from _objects(outer.get("@graph"))
+        yield from _objects(outer.get("mainEntity"))
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, dict)]
+
+
+def _is_article(thing: dict[str, Any]) -> bool:
+    kind = str(thing.get("@type"))
+    return any(name in kind for name in _ARTICLE_TYPES)
