@@ -1,0 +1,1 @@
+"""The exact logical complement of a true/false question."""

@@ -1,0 +1,169 @@
+"""Negate a question by rule: in place where that is certain, and else in a plain wording."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from autocast.questions.negation.frames import TAKES_INFINITIVE, Frame, find_frame
+from autocast.questions.negation.predicates import check_reach, main_clause, negate_predicate
+from autocast.questions.negation.subjects import is_bounded, negate_indefinite, negate_subject
+from autocast.questions.negation.tokens import (
+    FINITE_AUXILIARIES,
+    MODALS,
+    SUBORDINATORS,
+    Edit,
+    Token,
+    Unsure,
+    apply_edits,
+    spell,
+    tokenize,
+    words,
+)
+from autocast.questions.negation.verbs import find_complement, find_verb, start_of_adverbs
+
+# Raise it with any change that gives some question another negation.
+RULES_VERSION = 1
+PLAIN_OPENING = "Is “no” the answer to this question: "
+# Parsing takes more than linear time. Real titles have up to about 500 characters.
+MAX_PARSED_CHARACTERS = 1_000
+
+_QUANTIFIED_SETTING = re.compile(
+    r"\b(?:any\w*|ever|each|every|all|some\w*|either|or(?! before| after)|single|consecutive|least|no|not|one"
+    r"|twice|times|always|throughout|through|until|entire|whole|for \S+ (?:day|week|month|year)s"
+    r"|(?:in|on|for|during|at) an?)\b"
+)
+# A count can be over a bound on one occasion and under it on another.
+_PER_OCCASION = re.compile(
+    r"\b(?:any\w*|each|every|single|consecutive|same|simultaneously|once"
+    r"|(?:in|on|during|within|at|by|from|for) (?:an?|one|at least))\b"
+)
+_STRETCH_OF_TIME = re.compile(r"\b(?:before|between|prior|within|during|ever)\b")
+_STATES = words("be have own hold live support remain")
+
+
+@dataclass(frozen=True)
+class Negation:
+    """`method` is `override`, `imported`, `endpoint`, `rule` or `plain`."""
+
+    text: str
+    method: str
+    needs_review: bool
+    # Why it needs review.
+    reason: str = ""
+
+
+@lru_cache(maxsize=16)  # The checks ask about one question several times.
+def negate(question: str) -> Negation:
+    """The exact complement of a true/false question, with no store and no network."""
+    question = question.strip()
+    if question.startswith(PLAIN_OPENING):
+        return Negation(question.removeprefix(PLAIN_OPENING), "rule", False)
+    try:
+        if not 0 < len(question) <= MAX_PARSED_CHARACTERS:
+            raise Unsure("it is too long to parse, or empty")
+        edits = _negate_frame(question, find_frame(tokenize(question)))
+    except Unsure as doubt:
+        return Negation(PLAIN_OPENING + question, "plain", True, str(doubt))
+    return Negation(apply_edits(question, edits), "rule", False)
+
+
+def _negate_frame(question: str, frame: Frame) -> list[Edit]:
+    if frame.auxiliary is None:
+        return _negate_statement(frame)
+    body = frame.body
+    if frame.auxiliary.word in TAKES_INFINITIVE:
+        verb = find_verb(body)
+        start = start_of_adverbs(body, verb)
+    else:
+        start = verb = find_complement(body)
+    subject, predicate = body[:start], body[start:]
+    edits = _negate_clause(subject, predicate, verb - start)
+    is_quantified = edits[0].start < predicate[0].start
+    if is_quantified and frame.has_member_label:
+        raise Unsure("its label may say which one is meant")
+    if re.search(r"[(\[](?:or|and)\b", question[subject[0].end : predicate[0].start]) and (
+        not is_quantified
+    ):
+        raise Unsure("its subject has several parts")
+    if is_bounded(subject):
+        _check_bound(frame, predicate[verb - start :])
+    if _QUANTIFIED_SETTING.search(frame.setting):
+        edits += _move_setting_to_end(question, frame, frame.auxiliary)
+    return edits
+
+
+def _negate_clause(subject: Sequence[Token], predicate: Sequence[Token], verb: int) -> list[Edit]:
+    check_reach(predicate)
+    if spell(subject) == "there" and re.match(r"be (?:an?|any) (?!.*\bor\b)", spell(predicate)):
+        # "There be no…" reads better than "there not be a…", which serves where it is refused.
+        with suppress(Unsure):
+            return negate_indefinite(predicate[1:])
+    edits = negate_subject(subject, predicate)
+    if not edits:
+        return negate_predicate(predicate, verb)
+    if any(token.word in ("not", "never", "both", "all") for token in predicate[:verb]):
+        raise Unsure("both its subject and its verb are quantified")
+    return edits
+
+
+def _check_bound(frame: Frame, predicate: Sequence[Token]) -> None:
+    is_state = predicate[0].word in _STATES and not any(
+        token.entry.tag in ("VVN", "VVD", "VBN") for token in predicate[1:3]
+    )
+    may_change = is_state and _STRETCH_OF_TIME.search(spell([*frame.lead, *frame.body]))
+    if may_change or _PER_OCCASION.search(spell(main_clause(predicate))):
+        raise Unsure("its bound may hold for one occasion or for all")
+
+
+def _move_setting_to_end(question: str, frame: Frame, auxiliary: Token) -> list[Edit]:
+    """In "At any time in May, will…" the "any" must come after the negation to fall under it."""
+    setting = frame.setting
+    is_movable = (
+        re.fullmatch(r"(?:at|in|on|for|during|within) any [^:]* ,", setting)
+        and not re.search(r"\b(?:each|every|all|no|not)\b", setting)
+        and not is_bounded(frame.body)
+        and not any(token.word in SUBORDINATORS for token in frame.body)
+    )
+    if not is_movable:
+        raise Unsure("its opening phrase would lie outside the negation")
+    first, end = frame.lead[0], frame.body[-1].end
+    end += len(question[end:].partition("?")[0].rstrip(" ."))
+    phrase = first.word + question[first.end : frame.lead[-1].start]
+    opening = auxiliary.word.capitalize() if first.text.istitle() else auxiliary.word
+    return [Edit(first.start, auxiliary.end, opening), Edit(end, end, f" {phrase}")]
+
+
+def _negate_statement(frame: Frame) -> list[Edit]:
+    """Titles that are not inverted: "X will win", "Who will win? (X)" and "A ban by 2030?"."""
+    body = frame.body
+    wills = [at for at, token in enumerate(body) if token.word in MODALS]
+    if not wills:
+        return _negate_headline(body)
+    subject, predicate = body[: wills[0]], body[wills[0] + 1 :]
+    if body[wills[0]].word != "will" or len(wills) > 1 or not subject or not predicate:
+        raise Unsure("it is not a yes-or-no question")
+    verb = 1 if predicate[0].word in ("not", "never") and len(predicate) > 1 else 0
+    if predicate[verb].entry.verb_odds is None or any(
+        (token.entry.is_inflected_verb and token.entry.tag != "NN2")
+        or (token.entry.verb_odds or 0) > 0
+        or token.word in SUBORDINATORS | words(", is are")
+        for token in subject[1:]
+    ):
+        raise Unsure("it is not a yes-or-no question")
+    if subject[0].word in ("who", "which") and frame.has_member_label:
+        check_reach(predicate)
+        return negate_predicate(predicate, verb)
+    if subject[0].word in SUBORDINATORS | {"why"} or is_bounded(subject):
+        raise Unsure("it is not a yes-or-no question")
+    return _negate_clause(subject, predicate, verb)
+
+
+def _negate_headline(body: Sequence[Token]) -> list[Edit]:
+    if len(body) < 2 or body[0].word not in ("a", "an", "any", "no") or "," in spell(body):
+        raise Unsure("it is not a sentence")
+    if any(token.word in FINITE_AUXILIARIES or token.entry.tag in ("VVZ", "VVD") for token in body):
+        raise Unsure("it is not a yes-or-no question")
+    check_reach(body)
+    return negate_indefinite(body)

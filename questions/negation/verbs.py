@@ -1,0 +1,206 @@
+"""Find where the subject ends and the predicate begins."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from autocast.questions.negation.tokens import (
+    ARTICLES,
+    CONJUNCTIONS,
+    DETERMINERS,
+    FINITE_AUXILIARIES,
+    MODALS,
+    PREPOSITIONS,
+    RELATIVES,
+    SUBORDINATORS,
+    Token,
+    Unsure,
+    words,
+)
+
+# Scores are log odds. The best verb needs this much, and this lead over the next best.
+_LEAST_SCORE = -3.0
+_LEAST_LEAD = 2.0
+_PRONOUNS = words("i we you he she it they there anyone anybody someone somebody anything")
+_NO_VERB_AFTER = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | MODALS | FINITE_AUXILIARIES
+_NEVER_THE_VERB = PREPOSITIONS | MODALS | words("still even further like up down out off well")
+_OPENS_OBJECT = DETERMINERS | words("more less fewer it them him itself all both either some")
+_PARTICLES = words("up down out off above below over under into")
+_OBJECT_THEN_VERB = words("let help make see have hear watch")
+_VERBAL_ADVERBS = words(
+    "ever never not still again also either neither both all each first otherwise further always"
+)
+_HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
+_PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
+_PARTICIPLES = ("VVN", "VVD", "VBN", "VDN")
+
+
+def find_verb(body: Sequence[Token]) -> int:
+    """The place of the bare infinitive that belongs to "will" or "does"."""
+    scores = {at: _score(body, at) for at in range(1, len(body)) if _could_be_verb(body, at)}
+    _check_is_one_clause(body, scores)
+    # Once a likely verb has been seen, later ones probably belong to other clauses.
+    for at in list(scores):
+        earlier = [each for each in scores if each < at and scores[each] > 0]
+        if earlier:
+            scores[at] = min(scores[at], scores[earlier[0]] - _discount(body, earlier[0], at))
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    if not ranked or scores[ranked[0]] < _LEAST_SCORE:
+        raise Unsure("its main verb was not found")
+    if any(scores[ranked[0]] - scores[at] < _lead_needed(body, ranked[0], at) for at in ranked[1:]):
+        raise Unsure("two words could be its main verb")
+    _check_subject_is_whole(body[: start_of_adverbs(body, ranked[0])])
+    return ranked[0]
+
+
+def find_complement(body: Sequence[Token]) -> int:
+    """The place of what follows the subject after "is" or "has". Only short subjects are tried."""
+    if body and body[0].word in _PRONOUNS - {"i"} and len(body) > 1:
+        return 1
+    for at, token in enumerate(body[1:], 1):
+        before, after = body[at - 1], body[at + 1 : at + 2]
+        if token.word in PREPOSITIONS | SUBORDINATORS | CONJUNCTIONS | {","}:
+            break
+        if not _ends_noun_phrase(before):
+            continue
+        is_quality = token.entry.tag in ("AJ0", "AJC", *_PARTICIPLES) and (
+            not after or after[0].word in PREPOSITIONS | ARTICLES
+        )
+        if token.word in ARTICLES | {"going", "still", "been", "not", "ever"} or is_quality:
+            # In "Is the bill passed in May legal?" the participle belongs to the subject.
+            if is_quality and after and body[-1].entry.tag in ("AJ0", *_PARTICIPLES):
+                break
+            return at
+    raise Unsure("the end of its subject was not found")
+
+
+def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
+    """The place of the first adverb in "… officially announce", else that of the verb."""
+    at = verb
+    while at > 1 and _is_verbal_adverb(body[at - 1]):
+        at -= 1
+        if at > 2 and body[at - 1].word in CONJUNCTIONS and _is_verbal_adverb(body[at - 2]):
+            at -= 1
+    return at
+
+
+def _check_is_one_clause(body: Sequence[Token], scores: dict[int, float]) -> None:
+    """As in "Will A win or B resign?", where one negation would cover only half."""
+    for first, second in pairwise(at for at, score in scores.items() if score > 1):
+        between = {token.word for token in body[first:second]}
+        if between & CONJUNCTIONS and not between & (SUBORDINATORS | {"between"}):
+            raise Unsure("it asks more than one thing")
+
+
+def _is_verbal_adverb(token: Token) -> bool:
+    if token.word in _VERBAL_ADVERBS:
+        return True
+    return token.is_adverb and token.word.endswith("ly") and token.word not in _HEDGES
+
+
+def _could_be_verb(body: Sequence[Token], at: int) -> bool:
+    if body[at].entry.verb_odds is None or body[at].word in _NEVER_THE_VERB:
+        return False
+    start = start_of_adverbs(body, at)
+    before = body[start - 1]
+    if start == 1 and before.word in ("this", "that"):
+        return True
+    if start == 1 and before.is_name and before.is_possessive:  # "Will McDonald's sell…"
+        return (body[at].entry.verb_odds or 0) > 1
+    return not (before.word in _NO_VERB_AFTER | RELATIVES or before.is_possessive)
+
+
+def _score(body: Sequence[Token], at: int) -> float:
+    if body[at].word == "be":
+        return 12.0
+    odds = body[at].entry.verb_odds or 0.0
+    return odds + _evidence_before(body[at - 1]) + _evidence_after(body[at + 1 : at + 3])
+
+
+def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
+    """More is needed to pass over a word that may head the clause in which `best` stands."""
+    opens_clause = rival < best and body[rival + 1].word in ("that", "to")
+    return _LEAST_LEAD * (3 if opens_clause and (body[best].word != "be") else 1)
+
+
+def _evidence_before(token: Token) -> float:
+    if token.word in _PRONOUNS or (_is_verbal_adverb(token) and token.word != "first"):
+        return 4.0
+    if token.entry.tag == "NN2":
+        return 2.5
+    if token.is_name or token.is_number:
+        return 1.0
+    return 0.0 if _ends_noun_phrase(token) or token.text == "," else -2.5
+
+
+def _evidence_after(following: Sequence[Token]) -> float:
+    if not following:
+        return 0.0
+    token, last = following[0], following[-1]
+    if token.word == "that" and (last.is_name or last.word in _OPENS_OBJECT | _PRONOUNS):
+        return 3.0
+    if token.word == "to" and (last.entry.verb_odds or 0) > 0:
+        return 1.5
+    if token.word in _OPENS_OBJECT:
+        return 4.0
+    if token.word in ("of", "be", "have"):
+        return -4.0
+    if token.word in MODALS | FINITE_AUXILIARIES or (
+        token.entry.tag == "VVD" and last.word in ARTICLES
+    ):
+        return -6.0  # "The man police say stole the…"
+    if token.is_number or token.word in _PARTICLES or token.text in "<>≥≤":
+        return 2.5
+    if token.is_name or token.word == "that":
+        return 1.5
+    odds = token.entry.verb_odds
+    if odds is not None and odds > 1:
+        return -2.0
+    return 1.0 if token.entry.tag == "AJ0" else 0.0
+
+
+def _discount(body: Sequence[Token], first: int, later: int) -> float:
+    """How much less likely `later` is than `first`, given that both look like verbs."""
+    between = {token.word for token in body[first + 1 : later]}
+    if body[later].word == "be":
+        is_subjunctive = "that" in between and _score(body, first) >= 4
+        return _LEAST_LEAD if is_subjunctive else -100.0
+    if between & (SUBORDINATORS | words("before after until than as ,")):
+        return _LEAST_LEAD if _score(body, first) >= 2 else -100.0
+    return _LEAST_LEAD if body[first].word in _OBJECT_THEN_VERB else -100.0
+
+
+def _ends_noun_phrase(token: Token) -> bool:
+    return not token.is_possessive and (
+        token.is_name or token.is_number or token.entry.tag.startswith(("NN", "NP"))
+    )
+
+
+def _could_be_new_verb(token: Token) -> bool:
+    """A word before "the" that is not known to take it may be a verb that no lexicon has."""
+    is_known = token.entry.is_inflected_verb or token.word in _NO_VERB_AFTER | _OPENS_OBJECT
+    return token.word[:1].isalpha() and not is_known and token.entry.verb_odds is None
+
+
+def _check_subject_is_whole(subject: Sequence[Token]) -> None:
+    """Refuse one that holds part of the predicate, or a clause that would take our verb."""
+    last = subject[-1]
+    if (last.is_adverb and last.word not in _PLACE_AND_TIME) or last.word in ("longer", "least"):
+        raise Unsure("an adverb may lie outside the negation")
+    is_waiting = False
+    for at, token in enumerate(subject[1:], 1):
+        is_auxiliary = token.word in MODALS | FINITE_AUXILIARIES
+        before = subject[at - 1]
+        if token.word in DETERMINERS - {"whose"} and not is_waiting and _could_be_new_verb(before):
+            raise Unsure("its main verb was not found")
+        if token.word in SUBORDINATORS:
+            is_waiting = True
+        elif is_auxiliary and not is_waiting:
+            raise Unsure("its subject holds another clause")
+        elif (
+            is_auxiliary
+            or token.entry.is_inflected_verb
+            or (token.entry.verb_odds is not None and before.word in RELATIVES)
+        ):
+            is_waiting = False
+    if is_waiting:
+        raise Unsure("its subject holds another clause")
