@@ -39,6 +39,46 @@ def retrieve(root: Root = None, workers: Workers = None, as_json: Json = False) 
 
 
 @app.command()
+def rerank(
+    release: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Score this release's candidates instead.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A cross-encoder's name or folder. Default: AUTOCAST_RERANKER, or else the paper's."
+        ),
+    ] = None,
+    tokens: Annotated[int | None, typer.Option(help="Of a pair. Default: 512.")] = None,
+    best_passage: Annotated[
+        bool | None, typer.Option(help="Read a long article's best passage, not its start.")
+    ] = None,
+    skip_missing: Annotated[
+        bool, typer.Option(help="Leave out a release's articles whose text is not in the store.")
+    ] = False,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Reorder the retrieved articles with a cross-encoder, on a GPU if there is one."""
+    from autocast.common.progress import with_progress
+    from autocast.common.settings import open_store
+    from autocast.common.work import run_here
+    from autocast.index import rerank as stage
+    from autocast.index.settings import RerankSettings
+
+    store = open_store(root)
+    settings = RerankSettings.load(
+        reranker=model, rerank_tokens=tokens, rerank_best_passage=best_passage
+    )
+    if release is None:
+        # One process: torch already uses every core.
+        report = stage.rerank(store, settings, with_progress(run_here))
+    else:
+        report = stage.rerank_release(store, release, settings, skip_missing)
+    print_reports([report], as_json)
+
+
+@app.command()
 def search(
     text: Annotated[str, typer.Argument(help="Plain words or a question; there is no syntax.")],
     as_of: Annotated[date, day_option("--as-of", "See only what was crawled by this day's end.")],

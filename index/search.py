@@ -1,7 +1,7 @@
 """Search the news as it stood at the end of a day."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from autocast.common.articles import day_of_article, fetch_articles
 from autocast.common.errors import AutocastError
@@ -11,9 +11,11 @@ from autocast.common.store import Store
 from autocast.index.queries import parse_query
 from autocast.index.searcher import open_searcher
 from autocast.index.settings import RetrievalSettings
-from autocast.index.shards import current_shards
+from autocast.index.shards import Shard, current_shards
 
 DAYS_BACK = 30
+_MOST_HITS = 1000
+_LONGEST_TEXT = 10_000
 _SNIPPET_WORDS = 40
 
 
@@ -32,32 +34,46 @@ class Hit:
 def search(
     store: Store, text: str, as_of: date, since: date | None = None, limit: int = 10
 ) -> list[Hit]:
-    """The best stories crawled from `since` to `as_of`, scored as one collection."""
-    since = since or as_of - timedelta(DAYS_BACK)
-    partitions = {d: digest for d, digest in ARTICLES.digests(store).items() if since <= d <= as_of}
-    shards = current_shards(store, partitions)
-    if stale := sorted(partitions.keys() - shards.keys()):
-        raise AutocastError(f"The shard of {stale[0]} is stale. Run `autocast index build`.")
-    if not shards:
-        return []
-    with open_searcher(store, list(shards.values()), RetrievalSettings.load()) as searcher:
+    """The best stories crawled from `since` to `as_of`, scored by BM25 as one collection."""
+    if not 1 <= limit <= _MOST_HITS:
+        raise AutocastError(f"The limit must be from 1 to {_MOST_HITS:,}, not {limit}.")
+    if not text.strip() or len(text) > _LONGEST_TEXT:
+        raise AutocastError(f"Give from 1 to {_LONGEST_TEXT:,} characters of text to search for.")
+    since = since or date.fromordinal(max(1, as_of.toordinal() - DAYS_BACK))
+    shards = shards_between(store, since, as_of)
+    with open_searcher(store, shards, RetrievalSettings.load()) as searcher:
         found = searcher.find([parse_query(text)], limit)
-    ids = found["article_id"].to_pylist()
-    rows = fetch_articles(store, ids, ["title", "url", "text", "crawled_at"]).to_pylist()
-    articles = {row["article_id"]: row for row in rows}
+    scores = dict(zip(found["article_id"].to_pylist(), found["bm25"].to_pylist(), strict=True))
+    rows = fetch_articles(store, scores, ["title", "url", "text", "crawled_at"]).to_pylist()
     return [
         Hit(
-            rank,
-            day_of_article(article_id),
-            score,
-            article["title"] or "",
-            article["url"],
-            " ".join(best_passage(text, article["text"], _SNIPPET_WORDS).split()),
-            article_id,
-            article["crawled_at"] is None,
+            rank=rank,
+            day=day_of_article(row["article_id"]),
+            score=scores[row["article_id"]],
+            title=row["title"] or "",
+            url=row["url"],
+            snippet=" ".join(best_passage(text, row["text"] or "", _SNIPPET_WORDS).split()),
+            article_id=row["article_id"],
+            date_is_claimed=row["crawled_at"] is None,
         )
-        for rank, (article_id, score) in enumerate(
-            zip(ids, found["bm25"].to_pylist(), strict=True), 1
-        )
-        if (article := articles.get(article_id))
+        for rank, row in enumerate(sorted(rows, key=lambda row: -scores[row["article_id"]]), 1)
     ]
+
+
+def shards_between(store: Store, first: date, last: date) -> list[Shard]:
+    """The shards of a span of days. If any is missing or stale, none is searched."""
+    if first > last:
+        raise AutocastError(f"--since {first} is after --as-of {last}. Swap them.")
+    partitions = ARTICLES.digests(store)
+    if not partitions:
+        raise AutocastError(
+            f"{store.root} has no articles. Check --root, or run `autocast corpus build`."
+        )
+    wanted = {day: digest for day, digest in partitions.items() if first <= day <= last}
+    shards = current_shards(store, wanted)
+    if stale := sorted(wanted.keys() - shards.keys()):
+        others = f" and {len(stale) - 1:,} later days" if stale[1:] else ""
+        raise AutocastError(
+            f"The index is missing or stale for {stale[0]}{others}. Run `autocast index build`."
+        )
+    return list(shards.values())

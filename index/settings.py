@@ -1,10 +1,12 @@
-"""Settings of retrieval and search."""
+"""Settings of retrieval, reranking and the shard cache."""
 
 import os
+import re
 from pathlib import Path
 
 from pydantic import Field, PositiveFloat
 
+from autocast.common.digests import digest_value
 from autocast.common.settings import Settings
 
 
@@ -19,6 +21,20 @@ class RetrievalSettings(Settings):
     bm25_b: float = Field(0.4, ge=0, le=1)
     hits_per_day: int = Field(10, ge=1, le=1000)
     collapse_copies: bool = True
+
+
+class RerankSettings(Settings):
+    """All that decides a pair's score. The defaults are the paper's."""
+
+    reranker: str = Field("cross-encoder/ms-marco-electra-base", min_length=1)
+    rerank_tokens: int = Field(512, ge=32)
+    rerank_best_passage: bool = False
+
+    @property
+    def name(self) -> str:
+        """Names the scores in manifests, and their folder in the cache."""
+        model = re.sub(r"[^A-Za-z0-9]+", "-", self.reranker)[-60:].strip("-")
+        return f"{model}-{digest_value(self.model_dump())[:12]}"
 
 
 class CacheSettings(Settings):

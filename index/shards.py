@@ -18,7 +18,7 @@ from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
 from autocast.index.writer import write_index
 
 SHARDS = Stage("shards", batch=16)
-_VERSION = 1
+SHARD_VERSION = 2
 
 # Lucene's commit point. A folder without it is not an index.
 _COMMIT = "segments_"
@@ -61,7 +61,7 @@ def current_shards(store: Store, partitions: dict[date, str]) -> dict[date, Shar
 
 
 def _recipe(partition: str) -> Recipe:
-    return Recipe(_VERSION, inputs={"partition": partition})
+    return Recipe(SHARD_VERSION, inputs={"partition": partition})
 
 
 def _build_shard(store: Store, day: date, partition: str) -> Built:

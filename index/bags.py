@@ -1,0 +1,92 @@
+"""Articles to counted terms, exactly as the analyser would give them, but several times sooner.
+
+No token spans ASCII white space, so each distinct word between spaces needs analysing only once.
+News repeats its words so much that Lucene is spared nearly all of the text.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from autocast.index.analysis import Analysed, analyse
+from autocast.index.signatures import hash_terms, sign
+
+Integers = NDArray[np.integer]
+
+# Few enough that the arrays of their words stay in the processor's cache.
+_ARTICLES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Bags:
+    """`lines` has one line for each article, such as `port strike|3 `; a bare term occurs once."""
+
+    lines: pa.Buffer
+    signatures: pa.Array
+
+
+def count_terms(titles: pa.Array, texts: pa.Array) -> Iterator[Bags]:
+    """The articles' bags of terms, in order, a few at a time."""
+    word_counts, words = [], []
+    for start in range(0, len(texts), _ARTICLES_AT_ONCE):
+        fields = (field.slice(start, _ARTICLES_AT_ONCE) for field in (titles, texts))
+        whole = pc.binary_join_element_wise(*fields, " ", null_handling="replace")
+        split = pc.ascii_split_whitespace(whole)
+        word_counts.append(np.diff(split.offsets))
+        words.append(split.values)
+    encoded = pa.chunked_array(words).dictionary_encode()
+    del words
+    counter = _Counter(analyse(encoded.chunks[-1].dictionary))
+    for counts, chunk in zip(word_counts, encoded.chunks, strict=True):
+        yield counter.count(chunk.indices.to_numpy().astype(np.intp), counts)
+
+
+class _Counter:
+    def __init__(self, words: Analysed) -> None:
+        self._words = words
+        self._sizes = np.diff(words.starts)
+        self._has_several = self._sizes > 1
+        firsts = np.append(words.terms, np.int32(0))[words.starts[:-1]]
+        self._firsts = np.where(self._sizes > 0, firsts, np.int32(0))
+        self._hashes = hash_terms(words.vocabulary)
+        self._term_bits = len(words.vocabulary).bit_length()
+        # Term 0 is no term, and ends an article's line.
+        spaced = pc.binary_join_element_wise(words.vocabulary[1:], "", " ")
+        barred = pc.binary_join_element_wise(words.vocabulary[1:], "", "|")
+        newline = pa.array(["\n"])
+        self._spellings = pa.concat_arrays([newline, spaced, newline, barred])
+
+    def count(self, words: Integers, word_counts: Integers) -> Bags:
+        """`words` are those of several articles, of which each has `word_counts` in turn."""
+        owners = np.repeat(np.arange(len(word_counts), dtype=np.int32), word_counts)
+        firsts = self._firsts.take(words)
+        kept = np.flatnonzero(firsts != 0)
+        first_owners, first_terms = owners.take(kept), firsts.take(kept)
+        signatures = sign(self._hashes.take(first_terms), first_owners, len(word_counts))
+
+        # A word such as "no-deal" has further terms.
+        several = np.flatnonzero(self._has_several.take(words))
+        more = self._sizes[words[several]] - 1
+        places = np.repeat(self._words.starts[words[several] + 1] - np.cumsum(more), more)
+        further_terms = self._words.terms[places + np.arange(len(places))]
+
+        # The line ends sort last if they are filed as the next article's term 0.
+        line_ends = np.arange(1, len(word_counts) + 1, dtype=np.int32)
+        all_owners = np.concatenate([first_owners, np.repeat(owners[several], more), line_ends])
+        all_terms = np.concatenate([first_terms, further_terms, np.zeros_like(line_ends)])
+        key_type = np.int32 if len(word_counts) + 1 << self._term_bits < 2**31 else np.int64
+        keys = all_owners.astype(key_type, copy=False) << self._term_bits | all_terms
+        keys, counts = np.unique(keys, return_counts=True)
+        return Bags(self._spell(keys & (1 << self._term_bits) - 1, counts), signatures)
+
+    def _spell(self, terms: Integers, counts: Integers) -> pa.Buffer:
+        is_repeated = counts > 1
+        spelt = self._spellings.take(terms + is_repeated * len(self._words.vocabulary))
+        numbers = pa.array(counts).dictionary_encode()
+        suffixes = [f"{n} " if n > 1 else "" for n in numbers.dictionary.to_pylist()]
+        whole = pc.binary_join_element_wise(spelt, pa.array(suffixes).take(numbers.indices), "")
+        return whole.buffers()[2][: np.frombuffer(whole.buffers()[1], np.int32)[len(whole)]]

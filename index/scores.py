@@ -1,0 +1,78 @@
+"""Rerank scores for pairs of query and article, cached by model, day, query and article."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from importlib.util import find_spec
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autocast.common.articles import fetch_articles
+from autocast.common.errors import AutocastError
+from autocast.common.passages import best_passage
+from autocast.common.rerank_scores import SCORES, with_scores
+from autocast.common.store import Store
+from autocast.index.settings import RerankSettings
+
+PAIR = ["query_hash", "article_id"]
+
+# As measured on English news with a WordPiece vocabulary.
+_WORDS_PER_TOKEN = 0.72
+
+
+def cached_scores(
+    store: Store, day: date, rows: pa.Table, queries: Mapping[str, str], settings: RerankSettings
+) -> tuple[pa.Table, int]:
+    """Scores for the pairs in one day's rows, and how many of them had to be computed.
+
+    `queries` are texts by hash. A pair whose article is not in the store has a null score.
+    """
+    path = f"runs/rerank/scores/{settings.name}/day={day}/scores.parquet"
+    known = SCORES.empty_table()
+    with suppress(FileNotFoundError):
+        known = store.read_table(path)
+    pairs = rows.group_by(PAIR, use_threads=False).aggregate([])
+    pairs = pairs.sort_by([(name, "ascending") for name in PAIR])
+    new = pairs.filter(with_scores(pairs, known)["rerank_score"].is_null())
+    scored = score_pairs(store, new, queries, settings)
+    if len(scored):
+        known = pa.concat_tables([known, scored])
+        store.write_table(path, known)
+    return with_scores(pairs, known), len(scored)
+
+
+def score_pairs(
+    store: Store, pairs: pa.Table, queries: Mapping[str, str], settings: RerankSettings
+) -> pa.Table:
+    """Run the model on those pairs whose articles are in the store. Nothing is written."""
+    found = fetch_articles(store, pairs["article_id"].to_pylist(), ["title", "text"])
+    pairs = pairs.select(PAIR).filter(pc.is_in(pairs["article_id"], found["article_id"]))
+    if not len(pairs):
+        return SCORES.empty_table()
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise AutocastError("Reranking needs the `models` extra: run `uv sync --extra models`.")
+    from autocast.index.cross_encoder import load_cross_encoder
+
+    articles = {row["article_id"]: row for row in found.to_pylist()}
+    questions = [queries[query_hash] for query_hash in pairs["query_hash"].to_pylist()]
+    passages = [
+        _passage(question, articles[article_id], settings)
+        for question, article_id in zip(questions, pairs["article_id"].to_pylist(), strict=True)
+    ]
+    scores = load_cross_encoder(settings.reranker, settings.rerank_tokens).score(
+        questions, passages
+    )
+    return pairs.append_column("rerank_score", pa.array(scores))
+
+
+def _passage(question: str, article: Mapping[str, str | None], settings: RerankSettings) -> str:
+    title, text = article["title"] or "", article["text"] or ""
+    if settings.rerank_best_passage:
+        room = settings.rerank_tokens * _WORDS_PER_TOKEN - len(f"{question} {title}".split())
+        text = best_passage(question, text, max(int(room), 10))
+    # Tokenising a whole article only to cut it is slow, and every word is at least one token.
+    words = text.split(maxsplit=settings.rerank_tokens)
+    if len(words) > settings.rerank_tokens:
+        text = text[: -len(words[-1])]
+    return f"{title} {text}"
