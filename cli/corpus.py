@@ -82,7 +82,7 @@ def extract(
     accept_damaged: AcceptDamaged = None,
     as_json: Json = False,
 ) -> None:
-    """Print each article's URL, claimed date, title and text. Uses no store."""
+    """Print each article's URL, claimed date, title and text; into a pipe or file, as JSON."""
     from autocast.corpus.extract import Tally, extract_warcs
     from autocast.corpus.settings import CorpusSettings
 
@@ -96,7 +96,7 @@ def extract(
     tally = Tally()
     try:
         for row in extract_warcs(warcs, settings, tally):
-            if as_json:
+            if as_json or not sys.stdout.isatty():
                 print_json(row)
             else:
                 print_text(f"{row['url']}\n{row['date'] or 'no date'}  {row['title']}\n")

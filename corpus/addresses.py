@@ -27,14 +27,19 @@ def names_a_page(address: str) -> bool:
 
 
 def parse_host(address: str) -> str:
-    """The site that `news.example`, `*.news.example` or `https://www.news.example/` means."""
+    """The host in `news.example`, `*.news.example` or `https://news.example/`."""
     if names_a_page(address):
         raise ValueError(f"{address!r} is a page, not a host such as news.example")
-    return _without_www(host_of(address.removeprefix("*").removeprefix(".")))
+    return host_of(address.removeprefix("*").removeprefix("."))
 
 
 def is_under(host: str, domains: Collection[str]) -> bool:
-    """Whether the host is one of the domains or a subdomain of one."""
+    """Whether the host is one of the domains or a subdomain of one.
+
+    `www.news.example` also covers `news.example`, but not `sport.news.example`.
+    """
+    if f"www.{host}" in domains:
+        return True
     while host and host not in domains:
         host = host.partition(".")[2]
     return bool(host)

@@ -47,7 +47,8 @@ def build_days(
         jobs = plan_warcs(store, listing.paths, settings)
         manifests = read_manifests(store, WARCS)
         stale = stale_jobs(jobs, manifests)
-        unwritten = _sighted_days(manifests) - read_manifests(store, PARTITIONS.name).keys()
+        written = set(read_manifests(store, PARTITIONS.name))
+        unwritten = _sighted_days(manifests) - written
         if stale or listing.failed or any(str(day) in unwritten for day in asked):
             set_pending_days(store, {*pending_days(store), *asked})
 
@@ -59,6 +60,10 @@ def build_days(
         manifests = read_manifests(store, WARCS) if warcs.built else manifests
     warcs.failed |= {f"listing {month}": error for month, error in listing.failed.items()}
     warcs.notes += _gap_notes(asked - undone, listing, manifests, settings.source)
+    extracted = _sighted_days({unit: manifests[unit] for unit in warcs.built})
+    if waiting := sorted(extracted - written - set(map(str, asked))):
+        span = waiting[0] if len(waiting) == 1 else f"{waiting[0]} to {waiting[-1]}"
+        warcs.notes.append(f"These files also hold articles of {span}, staged until asked for.")
     warcs.notes += [
         f"Accepted with damage: {damage}."
         for unit in warcs.built

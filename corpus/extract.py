@@ -1,25 +1,23 @@
 """From the bytes of a WARC file to rows of articles."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from autocast.common.errors import AutocastError
 from autocast.corpus.addresses import host_of
-from autocast.corpus.extraction.pages import Extracted, Page, extract_page
-from autocast.corpus.guard import Guard
+from autocast.corpus.guard import LOST_PAGE, Guard, extract_or_drop
 from autocast.corpus.records import Record, read_responses
 from autocast.corpus.responses import read_page, target_url
 from autocast.corpus.settings import CorpusSettings
-
-logger = logging.getLogger(__name__)
+from autocast.corpus.sightings import well_formed
 
 _READ_BYTES = 1 << 20
+_LOST_PAGES_TOLERATED = 50
 
 
 @dataclass
@@ -70,10 +68,17 @@ def read_articles(
             )
         tally.damage.append(f"{name}: {fault}")
 
-    for record in read_responses(chunks, on_damage):
+    lost = 0
+    for seen, record in enumerate(read_responses(chunks, on_damage), 1):
         article = record if isinstance(record, str) else _article(record, settings, guard)
         if isinstance(article, str):
             tally.counts[article] += 1
+            lost += article in LOST_PAGE
+            if lost > max(_LOST_PAGES_TOLERATED, seen / 2):
+                raise AutocastError(
+                    f"the parser failed on {lost} of the first {seen} pages, so the pages are "
+                    "hardly to blame; check the installation and the machine's memory"
+                )
         else:
             tally.counts["articles"] += 1
             yield article | {"warc": warc}
@@ -89,15 +94,15 @@ def _article(record: Record, settings: CorpusSettings, guard: Guard | None) -> d
     if isinstance(page := read_page(record), str):
         return page
     arguments = (page, settings.kept_languages, settings.extractor)
-    found = guard.call(_extract, *arguments) if guard else _extract(*arguments)
+    found = guard.call(extract_or_drop, *arguments) if guard else extract_or_drop(*arguments)
     if isinstance(found, str):
         return found
     return {
         "url": page.url,
         "host": host,
         "date": found.claimed_day,
-        "title": found.title,
-        "text": found.text,
+        "title": well_formed(found.title),
+        "text": well_formed(found.text),
         "language": found.language,
         "crawled_at": page.crawled_at,
         "published_at": found.published_at,
@@ -105,16 +110,3 @@ def _article(record: Record, settings: CorpusSettings, guard: Guard | None) -> d
         "offset": record.offset,
         "length": record.length,
     }
-
-
-def _extract(
-    page: Page, languages: frozenset[str] | None, extractor: Literal["autocast", "newspaper"]
-) -> Extracted | str:
-    try:
-        return extract_page(page, languages, extractor)
-    except (AutocastError, ImportError, OSError):
-        # The installation's fault, not the page's: going on would drop every page.
-        raise
-    except Exception:
-        logger.debug("%s could not be parsed", page.url, exc_info=True)
-        return "unparsable"

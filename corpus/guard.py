@@ -5,6 +5,7 @@ machine drops no page that a quiet one keeps.
 """
 
 import atexit
+import logging
 import os
 import signal
 import subprocess
@@ -14,13 +15,30 @@ from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from autocast.common.errors import AutocastError
+from autocast.corpus.extraction.pages import Extracted, Page, extract_page
+
+logger = logging.getLogger(__name__)
 
 PAGE_CPU_SECONDS = 20.0
+LOST_PAGE = ("unparsable", "crashed", "too_slow")
 
 Result = TypeVar("Result")
+
+
+def extract_or_drop(
+    page: Page, languages: frozenset[str] | None, extractor: Literal["autocast", "newspaper"]
+) -> Extracted | str:
+    try:
+        return extract_page(page, languages, extractor)
+    except (AutocastError, ImportError):
+        # The installation's fault, not the page's.
+        raise
+    except Exception:
+        logger.debug("%s could not be parsed", page.url, exc_info=True)
+        return "unparsable"
 
 
 class Guard:
@@ -103,6 +121,7 @@ def borrow_guard() -> Iterator[Guard]:
 
 
 def _serve(connection: Connection, cpu_seconds: float) -> None:
+    answer: tuple[object, Exception | None]
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments = connection.recv()

@@ -14,6 +14,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.tabular import Columns, Row, read_rows
 from autocast.corpus.addresses import host_of
 from autocast.corpus.settings import CorpusSettings
+from autocast.corpus.sightings import well_formed
 
 _TIMES = {
     "crawled_at": ["date_download", "warc_date", "crawl_date", "crawl_time", "fetched_at"],
@@ -133,5 +134,4 @@ def _text(row: Row, name: str) -> str:
         cell = cell.decode()
     if isinstance(cell, list | dict):
         raise ValueError(f"its {name} is a {type(cell).__name__}, not text")
-    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
-    return "" if cell is None else str(cell).strip().encode(errors="replace").decode()
+    return "" if cell is None else well_formed(str(cell).strip())

@@ -16,6 +16,7 @@ from autocast.corpus.download import AbsentError, download, is_http, open_folder
 from autocast.corpus.settings import CorpusSettings
 
 _FOLDER = "crawl-data/CC-NEWS"
+_FAILURES_BEFORE_GIVING_UP = 3
 # No folder name has a dot, so a listing cannot point outside its source.
 _WARC_PATH = re.compile(r"(?:[\w-]+/)*CC-NEWS-(\d{8})\d{6}-\d+\.warc(?:\.gz)?")
 
@@ -42,7 +43,11 @@ def list_days(settings: CorpusSettings, days: Collection[date]) -> Listing:
     _check_source(settings.source)
     wanted = {opened for day in days for opened in opening_days(day)}
     listing = Listing()
+    failures_in_a_row = 0
     for month in sorted({month_of(day) for day in wanted}):
+        if failures_in_a_row == _FAILURES_BEFORE_GIVING_UP:
+            listing.failed[month] = "not tried, because the source seems to be down; run it again"
+            continue
         try:
             paths = _list_month(settings, f"{_FOLDER}/{month.replace('-', '/')}")
             listing.paths += sorted({path for path in paths if opened_on(path) in wanted})
@@ -50,6 +55,7 @@ def list_days(settings: CorpusSettings, days: Collection[date]) -> Listing:
             listing.absent.append(month)
         except AutocastError as error:
             listing.failed[month] = str(error)
+        failures_in_a_row = failures_in_a_row + 1 if month in listing.failed else 0
     return listing
 
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from isal import isal_zlib
+from isal.igzip_lib import IsalError
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 MAX_MEMBER_BYTES = 16 << 20
-# The inflater copies whatever it is fed beyond the member's end.
+# The inflater copies whatever it is fed beyond the member's end, so windows are small. They are
+# always full, because it misreads a gzip header that is split between two.
 _FEED_BYTES = 32 << 10
 
 OnDamage = Callable[[str], None]
@@ -61,7 +63,7 @@ def inflate_members(chunks: Iterator[bytes], on_damage: OnDamage) -> Iterator[Pi
         start = source.keep_from = source.position
         try:
             yield from _inflate_member(source)
-        except (EOFError, isal_zlib.error) as error:
+        except (EOFError, IsalError) as error:
             fault = "is cut off" if isinstance(error, EOFError) else "is damaged"
             on_damage(f"the gzip member at byte {start:,} {fault}")
             source.skip_to_next_member()

@@ -40,6 +40,11 @@ def sightings_path(unit: str) -> str:
     return f"corpus/sightings/{unit}.parquet"
 
 
+def well_formed(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def fingerprint(text: str) -> int:
     """Equal for texts that differ only in case, spacing, Unicode form, or quote and dash style.
 

@@ -47,7 +47,7 @@ class Takedowns:
         """The targets that cover a page."""
         if not is_under(host, self._sites):
             return []
-        labels = host.split(".")
+        labels = ["www", *host.split(".")]
         names = [page_key(url), *(".".join(labels[start:]) for start in range(len(labels)))]
         return [name for name in names if name in self.days]
 
