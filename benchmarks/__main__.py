@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.targets import print_targets
 
-NAMES = ("extract", "index", "search", "rerank", "questions")
+NAMES = ("extract", "corpus", "index", "search", "rerank", "questions", "negate")
 
 
 def main() -> None:

@@ -68,8 +68,9 @@ def find_generated_fault(original: str, candidate: str) -> str | None:
     flips_bound = bool((lost | gained) & (_UPWARD | _DOWNWARD))
     if abs(_negatives(after) - _negatives(before)) + flips_bound != 1:
         return "it does not negate exactly once"
-    if _is_not_after_indefinite(original, before, after):
-        return "its “not” denies only part of the original"
+    # The rules were unsure of just this, and a model that does no more has not settled it.
+    if _place_of_added_not(before, after) is not None and negate(original).is_scope_unclear:
+        return "its “not” may deny only part of the original"
     return find_fault(original, candidate)
 
 

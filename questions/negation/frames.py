@@ -108,13 +108,10 @@ def _is_inversion(tokens: Sequence[Token], at: int) -> bool:
 
 def _asks_again(tokens: Sequence[Token], at: int) -> bool:
     word, before = tokens[at].word, tokens[at - 1].word
-    if word not in _AUXILIARIES - {"do", "have"}:
+    if word not in _AUXILIARIES - {"do", "have"} or _could_follow_auxiliary(tokens[at + 1]):
         return False
-    if before in ("and", "or", "but") or _starts_sentence(tokens, at):
-        return True
-    return (
-        word in ("will", "would") and before == "," and not _could_follow_auxiliary(tokens[at + 1])
-    )
+    is_joined = before in ("and", "or", "but") or (before == "," and word in ("will", "would"))
+    return is_joined or _starts_sentence(tokens, at)
 
 
 def _could_follow_auxiliary(token: Token) -> bool:

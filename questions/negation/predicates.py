@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from autocast.questions.negation.tokens import (
     RELATIVES,
@@ -24,7 +23,8 @@ _OUTSCOPES_ANY_NEGATION = re.compile(
 )
 _OUTSCOPES_NOT = re.compile(
     r"(?<!\S)(?:each(?! other)|every(?:one|body|thing|where)?|only|then|and"
-    r"|(?:on|in|for|during) (?:at least(?! one (?!hundred|thousand|\S+illion))|\S+ or more|\S+ consecutive)"
+    r"|(?<!result )(?<!resulting )(?:on|in|for|during) "
+    r"(?:at least(?! one (?!hundred|thousand|\S+illion))|\S+ or more|\S+ consecutive)"
     r"|while(?! (?:\S+ing|in|on|it|he|she|still)\b))(?!\S)"
 )
 # An "and" joins no two claims in a range, between adverbs, or in the description of one object.
@@ -103,8 +103,9 @@ def _joining_verbs(predicate: Sequence[Token], conjunction: str) -> list[Token]:
     """The conjunctions that a further verb seems to follow."""
     return [
         token
-        for token, after in pairwise(predicate)
-        if token.word == conjunction and ((after.entry.verb_odds or 0) > 0 or after.is_adverb)
+        for before, token, after in zip(predicate, predicate[1:], predicate[2:], strict=False)
+        if token.word == conjunction
+        and ((after.entry.verb_odds or 0) > 0 or (after.is_adverb and not before.is_adverb))
     ]
 
 

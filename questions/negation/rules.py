@@ -6,15 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from autocast.questions.negation.amounts import is_bounded
 from autocast.questions.negation.frames import TAKES_INFINITIVE, Frame, find_frame
 from autocast.questions.negation.predicates import check_reach, main_clause, negate_predicate
-from autocast.questions.negation.subjects import is_bounded, negate_indefinite, negate_subject
+from autocast.questions.negation.subjects import negate_indefinite, negate_subject
 from autocast.questions.negation.tokens import (
     FINITE_AUXILIARIES,
     MODALS,
     SUBORDINATORS,
     Edit,
     Token,
+    Unparsed,
     Unsure,
     apply_edits,
     spell,
@@ -30,7 +32,8 @@ PLAIN_OPENING = "Is “no” the answer to this question: "
 MAX_PARSED_CHARACTERS = 1_000
 
 _QUANTIFIED_SETTING = re.compile(
-    r"\b(?:any\w*|ever|each|every|all|some\w*|either|or(?! before| after)|single|consecutive|least|no|not|one"
+    r"\b(?:any\w*|ever|each|every|all|some\w*|either|or(?! before| after)"
+    r"|single|consecutive|least|no|not|one"
     r"|twice|times|always|throughout|through|until|entire|whole|for \S+ (?:day|week|month|year)s"
     r"|(?:in|on|for|during|at) an?)\b"
 )
@@ -52,6 +55,7 @@ class Negation:
     needs_review: bool
     # Why it needs review.
     reason: str = ""
+    is_scope_unclear: bool = False
 
 
 @lru_cache(maxsize=16)  # The checks ask about one question several times.
@@ -65,7 +69,8 @@ def negate(question: str) -> Negation:
             raise Unsure("it is too long to parse, or empty")
         edits = _negate_frame(question, find_frame(tokenize(question)))
     except Unsure as doubt:
-        return Negation(PLAIN_OPENING + question, "plain", True, str(doubt))
+        is_scope_unclear = not isinstance(doubt, Unparsed)
+        return Negation(PLAIN_OPENING + question, "plain", True, str(doubt), is_scope_unclear)
     return Negation(apply_edits(question, edits), "rule", False)
 
 

@@ -3,6 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from autocast.questions.negation.amounts import (
+    AMOUNTS,
+    FRACTIONS,
+    QUANTIFIERS,
+    find_opening,
+    is_quantity,
+    negate_bound,
+)
 from autocast.questions.negation.tokens import (
     ARTICLES,
     PREPOSITIONS,
@@ -46,36 +54,6 @@ _OPPOSITES = {
     "a": "no",
     "no": "any",
 }
-_OPPOSITE_BOUNDS = {
-    "no more than": "more than",
-    "no fewer than": "fewer than",
-    "no less than": "less than",
-    "more than": "no more than",
-    "over": "no more than",
-    "at most": "more than",
-    "fewer than": "at least",
-    "less than": "at least",
-    "at least": "fewer than",
-    ">": "≤",
-    "≥": "<",
-    "<": "≥",
-    "≤": ">",
-}
-_AMOUNTS = words(
-    "majority minority plurality supermajority total number few lot couple pair half "
-    "dozen hundred thousand million billion trillion percent share portion "
-    "proportion fraction percentage minimum maximum combined "
-    # "A barrel of oil" and "a typical home" stand for a kind, not for some one of them.
-    "barrel gallon litre liter ounce pound ton tonne kilogram dollar euro bitcoin unit "
-    "typical average median random randomly given"
-)
-_FRACTIONS = words("third quarter fourth fifth sixth eighth tenth")
-_QUANTIFIERS = words(
-    "all both each every everyone everybody everything most many much few several some only "
-    "exactly just about around approximately nearly almost roughly more less fewer at up under "
-    "between half enough multiple various numerous dozens hundreds thousands millions billions "
-    "not neither either any no over < > ≥ ≤ ="
-)
 _INNER_QUANTIFIER = re.compile(
     r"\b(?:any\w*|each|every|either|some|ever|not|no|never|neither|nor)\b|\bof (?:one|at least)\b"
 )
@@ -83,7 +61,8 @@ _RANGE = re.compile(r"\bbetween (?:(?! and ).)* and\b|\bor (?:more|less|fewer|hi
 _SAID_OF_A_KIND = re.compile(r"(?:still )?(?:cost|earn|be (?:worth|cheaper|\S+ expensive))\b")
 # What A and B can only do together.
 _JOINT_ACT = re.compile(
-    r"both |(?:meet|agree|merge|marry|divorce)(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
+    r"both |(?:\w+ly )?(?:meet|agree|merge|marry|divorce)"
+    r"(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
     r"|\S+ (?:(?!the |with )\S+ ){0,5}(?:agreement|deal|ceasefire|treaty|talks|negotiations"
     r"|relations|meeting|summit|merger|debate|war)\b(?!.* with )|.*\b(?:each other|together)\b"
 )
@@ -91,26 +70,26 @@ _JOINT_ACT = re.compile(
 
 def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
     """The edits that negate the clause through its subject; none if the subject is definite."""
-    if not subject or subject[0].text == "," or subject[0].word in PREPOSITIONS - _QUANTIFIERS:
+    if not subject or subject[0].text == "," or subject[0].word in PREPOSITIONS - QUANTIFIERS:
         raise Unsure("its subject was not found")
-    if not subject[0].word and subject[0].text.lower() in _QUANTIFIERS | _OPPOSITES.keys() | {
-        "one"
-    }:
+    if not subject[0].word and subject[0].text.lower() in QUANTIFIERS | _OPPOSITES.keys() | {"one"}:
         raise Unsure("its subject may be a name or a quantifier")
     if subject[0].word in ("a", "an") and _SAID_OF_A_KIND.match(spell(predicate)):
         raise Unsure("its subject may stand for a kind")
-    if edits := _negate_bound(subject) or negate_indefinite(subject):
+    if edits := negate_bound(subject) or negate_indefinite(subject):
         return edits
     if re.match(r"(?:(?:new|federal|NAME) )*legislation\b", spell(subject)):
         return [insert_before(subject[0], "no")]
     nors = [token for token in subject if token.word == "nor"]
     if subject[0].word == "neither" and len(nors) == 1:
         return [replace(subject[:1], "either"), replace(nors, "or")]
+    if re.match(r"(?:both|all) (?!.*\b(?:or|any\w*|but|except)\b)", spell(subject)):
+        return _float_quantifier(subject, predicate)
     head = _up_to(subject, RELATIVES)
     phrase = _RANGE.sub("", spell(head))
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
-    if _is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
+    if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
         raise Unsure("its subject is quantified")
     if " and " in phrase and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
         raise Unsure("“not” after “A and B” would deny it of each")
@@ -119,16 +98,16 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
 
 def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     """Turn "a", "any" or "at least one" into "no", and back."""
-    opening = _opening(phrase, _OPPOSITES)
+    opening = find_opening(phrase, _OPPOSITES)
     if opening is None:
         return []
     length = len(opening.split())
     rest = phrase[length:]
     noun = _up_to(rest, PREPOSITIONS | RELATIVES)
     if not opening.endswith(" of") and (
-        (rest and _is_quantity(rest) and not (opening in ARTICLES and rest[0].text[0].isdigit()))
-        or (noun and noun[-1].word in _FRACTIONS)
-        or any(token.word in _AMOUNTS for token in noun)
+        (rest and is_quantity(rest) and not (opening in ARTICLES and rest[0].text[0].isdigit()))
+        or (noun and noun[-1].word in FRACTIONS)
+        or any(token.word in AMOUNTS for token in noun)
     ):
         raise Unsure("its subject is an amount")
     spelled = _RANGE.sub("", spell(_up_to(rest, RELATIVES)))
@@ -141,36 +120,17 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     return [replace(phrase[:length], _OPPOSITES[opening])]
 
 
-def is_bounded(subject: Sequence[Token]) -> bool:
-    spelled = spell(subject)
-    is_bound = _opening(subject, _OPPOSITE_BOUNDS) or re.match(r"\S+ or more\b", spelled)
-    one = re.match(r"(?:at least (?:one|1)|one or more) (\S+)", spelled)
-    return bool(is_bound) and not (one and one[1] not in _AMOUNTS | _FRACTIONS)
-
-
-def _negate_bound(subject: Sequence[Token]) -> list[Edit]:
-    spelled = spell(subject)
-    if re.match(r"\S+ or more\b", spelled) and subject[0].is_number and subject[0].word != "one":
-        edits = [insert_before(subject[0], _fewer(subject)), remove_up_to(subject[1], subject[3])]
-        return edits if len(subject) > 3 else []
-    opening = _opening(subject, _OPPOSITE_BOUNDS)
-    if opening is None:
-        return []
-    length = len(opening.split())
-    amount = subject[length:]
-    if not is_bounded(subject):
-        return []
-    if not amount or not (amount[0].is_number or amount[0].word == "half"):
+def _float_quantifier(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
+    """Turn "both A and B win" into "A and B not both win"."""
+    rest = subject[2:] if subject[1].word == "of" else subject[1:]
+    if not rest or is_quantity(rest) or rest[0].word in words("them us which that"):
         raise Unsure("its subject is quantified")
-    if re.search(r"\b(?:and|or|but|any|each|every)\b", spell(amount)):
-        raise Unsure("its subject has several parts")
-    opposite = _fewer(amount) if opening == "at least" else _OPPOSITE_BOUNDS[opening]
-    return [replace(subject[:length], opposite)]
-
-
-def _fewer(amount: Sequence[Token]) -> str:
-    is_measure = re.search(r"[%$€£]|\b(?:half|percent|thirds?|quarters?)\b", spell(amount[:3]))
-    return "less than" if is_measure else "fewer than"
+    if subject[0].text.istitle() or predicate[0].is_adverb:
+        raise Unsure("its subject is quantified")
+    return [
+        remove_up_to(subject[0], rest[0]),
+        insert_before(predicate[0], f"not {subject[0].word}"),
+    ]
 
 
 def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
@@ -180,7 +140,7 @@ def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
     if len(places) != 1 or any(token.word == "and" for token in subject):
         raise Unsure("its subject has several parts")
     first, last = subject[has_either : places[0]], subject[places[0] + 1 :]
-    if not first or not last or _is_quantity(first):
+    if not first or not last or is_quantity(first):
         raise Unsure("its subject is quantified")
     is_nested = any(
         token.word in PREPOSITIONS | RELATIVES or token.entry.tag in ("VVG", "VVN")
@@ -188,7 +148,7 @@ def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
     )
     if is_nested and not has_either:
         raise Unsure("the reach of “or” in its subject is unclear")
-    if _is_quantity(last) and last[0].word != "any":
+    if is_quantity(last) and last[0].word != "any":
         raise Unsure("its subject is quantified")
     neither = replace(subject[:1], "neither") if has_either else insert_before(first[0], "neither")
     return [neither, replace([subject[places[0]]], "nor")]
@@ -202,17 +162,6 @@ def _is_several(subject: Sequence[Token]) -> bool:
         return True
     noun = _up_to(first, PREPOSITIONS)
     return len(noun) == len(first) or noun[-1].entry.tag == "NN2"
-
-
-def _is_quantity(phrase: Sequence[Token]) -> bool:
-    first = phrase[0]
-    is_year = re.fullmatch(r"(?:19|20)\d\d", first.word.removesuffix("'s"))
-    return first.word in _QUANTIFIERS or (first.is_number and not is_year)
-
-
-def _opening(phrase: Sequence[Token], openings: dict[str, str]) -> str | None:
-    spelled = f"{spell(phrase)} "
-    return next((each for each in openings if spelled.startswith(f"{each} ")), None)
 
 
 def _up_to(tokens: Sequence[Token], stops: frozenset[str]) -> Sequence[Token]:

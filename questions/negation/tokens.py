@@ -15,7 +15,8 @@ _TOKEN = re.compile(
     # Names in which "and" joins no two things.
     | Bosnia\ and\ Herzegovina | Trinidad\ and\ Tobago | Britain\ and\ Northern
     | Control\ and\ Prevention | Health\ and\ Human
-    | [A-Z][a-z]+\ and\ [A-Z][a-z]+\ (?:Act|Administration|Agency|Authority|Commission|Company|Party)\b
+    | [A-Z][a-z]+\ and\ [A-Z][a-z]+
+        \ (?:Act|Administration|Agency|Authority|Commission|Company|Party)\b
     | (?:[A-Za-z]\.){2,}(?:['’]s|-\w+)?
     | (?:Mr|Mrs|Ms|Dr|St|Jr|Sr|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Lt|Mt|No|Prof|vs?|[A-Z]
         |Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)\.(?=[\s,?])(?!\sWill)
@@ -34,6 +35,7 @@ ARTICLES = words("a an the")
 DETERMINERS = ARTICLES | words("its his her their our my your any no another each every whose")
 PREPOSITIONS = words(
     "about above across after against along among amongst around as at before behind below "
+    "beside besides "
     "between beyond by despite during following for from in including inside into near of on "
     "onto outside over per prior since than through throughout to toward towards under until "
     "upon versus via with within without"
@@ -51,6 +53,10 @@ _FIGURE = re.compile(r"[$€£~]?\d[\d,./–-]*(?:[%+]|k|m|bn?)?")
 
 class Unsure(Exception):
     """No rule is certain to give the complement. The message says what stands in the way."""
+
+
+class Unparsed(Unsure):
+    """The doubt is only about where the verb is, so a well-placed "not" may be all it needs."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Find where the subject ends and the predicate begins."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from autocast.questions.negation.tokens import (
     RELATIVES,
     SUBORDINATORS,
     Token,
+    Unparsed,
     Unsure,
     words,
 )
@@ -31,6 +33,7 @@ _VERBAL_ADVERBS = words(
 )
 _HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
 _PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
+_REPORTING = words("say believe think allege claim suspect")
 _PARTICIPLES = ("VVN", "VVD", "VBN", "VDN")
 
 
@@ -45,10 +48,14 @@ def find_verb(body: Sequence[Token]) -> int:
             scores[at] = min(scores[at], scores[earlier[0]] - _discount(body, earlier[0], at))
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     if not ranked or scores[ranked[0]] < _LEAST_SCORE:
-        raise Unsure("its main verb was not found")
+        raise Unparsed("its main verb was not found")
     if any(scores[ranked[0]] - scores[at] < _lead_needed(body, ranked[0], at) for at in ranked[1:]):
-        raise Unsure("two words could be its main verb")
+        raise Unparsed("two words could be its main verb")
     _check_subject_is_whole(body[: start_of_adverbs(body, ranked[0])])
+    verb, *after = body[ranked[0] : ranked[0] + 2]
+    # As in "Will the man police say stole it be tried?".
+    if verb.word in _REPORTING and any(each.entry.is_inflected_verb for each in after):
+        raise Unparsed("its subject holds another clause")
     return ranked[0]
 
 
@@ -70,7 +77,7 @@ def find_complement(body: Sequence[Token]) -> int:
             if is_quality and after and body[-1].entry.tag in ("AJ0", *_PARTICIPLES):
                 break
             return at
-    raise Unsure("the end of its subject was not found")
+    raise Unparsed("the end of its subject was not found")
 
 
 def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
@@ -113,19 +120,27 @@ def _score(body: Sequence[Token], at: int) -> float:
     if body[at].word == "be":
         return 12.0
     odds = body[at].entry.verb_odds or 0.0
+    # Brackets, which are left out of the body, usually follow the last word of a noun phrase.
+    odds += 1.5 * (_follows_bracket(body, at) - _follows_bracket(body, at + 1))
     return odds + _evidence_before(body[at - 1]) + _evidence_after(body[at + 1 : at + 3])
+
+
+def _follows_bracket(body: Sequence[Token], at: int) -> bool:
+    return at < len(body) and body[at].start - body[at - 1].end > len(" () ")
 
 
 def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
     """More is needed to pass over a word that may head the clause in which `best` stands."""
     opens_clause = rival < best and body[rival + 1].word in ("that", "to")
+    if rival == best - 2 and body[rival + 1].word == ",":  # "… censure, expel or fine"
+        return math.inf if body[best].word != "be" else _LEAST_LEAD
     return _LEAST_LEAD * (3 if opens_clause and (body[best].word != "be") else 1)
 
 
 def _evidence_before(token: Token) -> float:
     if token.word in _PRONOUNS or (_is_verbal_adverb(token) and token.word != "first"):
         return 4.0
-    if token.entry.tag == "NN2":
+    if token.entry.tag == "NN2" or token.word == "people":
         return 2.5
     if token.is_name or token.is_number:
         return 1.0
@@ -142,12 +157,10 @@ def _evidence_after(following: Sequence[Token]) -> float:
         return 1.5
     if token.word in _OPENS_OBJECT:
         return 4.0
-    if token.word in ("of", "be", "have"):
+    if token.word in ("or", ",") and (last.entry.verb_odds or 0) > 0:
+        return 2.5
+    if token.word in MODALS | FINITE_AUXILIARIES | {"of", "be", "have"}:
         return -4.0
-    if token.word in MODALS | FINITE_AUXILIARIES or (
-        token.entry.tag == "VVD" and last.word in ARTICLES
-    ):
-        return -6.0  # "The man police say stole the…"
     if token.is_number or token.word in _PARTICLES or token.text in "<>≥≤":
         return 2.5
     if token.is_name or token.word == "that":
@@ -155,7 +168,7 @@ def _evidence_after(following: Sequence[Token]) -> float:
     odds = token.entry.verb_odds
     if odds is not None and odds > 1:
         return -2.0
-    return 1.0 if token.entry.tag == "AJ0" else 0.0
+    return 1.0 if token.entry.tag == "AJ0" or token.word in PREPOSITIONS else 0.0
 
 
 def _discount(body: Sequence[Token], first: int, later: int) -> float:
@@ -177,7 +190,11 @@ def _ends_noun_phrase(token: Token) -> bool:
 
 def _could_be_new_verb(token: Token) -> bool:
     """A word before "the" that is not known to take it may be a verb that no lexicon has."""
-    is_known = token.entry.is_inflected_verb or token.word in _NO_VERB_AFTER | _OPENS_OBJECT
+    is_known = (
+        token.entry.is_inflected_verb
+        or token.is_adverb
+        or token.word in _NO_VERB_AFTER | _OPENS_OBJECT
+    )
     return token.word[:1].isalpha() and not is_known and token.entry.verb_odds is None
 
 
@@ -191,11 +208,11 @@ def _check_subject_is_whole(subject: Sequence[Token]) -> None:
         is_auxiliary = token.word in MODALS | FINITE_AUXILIARIES
         before = subject[at - 1]
         if token.word in DETERMINERS - {"whose"} and not is_waiting and _could_be_new_verb(before):
-            raise Unsure("its main verb was not found")
+            raise Unparsed("its main verb was not found")
         if token.word in SUBORDINATORS:
             is_waiting = True
         elif is_auxiliary and not is_waiting:
-            raise Unsure("its subject holds another clause")
+            raise Unparsed("its subject holds another clause")
         elif (
             is_auxiliary
             or token.entry.is_inflected_verb
@@ -203,4 +220,4 @@ def _check_subject_is_whole(subject: Sequence[Token]) -> None:
         ):
             is_waiting = False
     if is_waiting:
-        raise Unsure("its subject holds another clause")
+        raise Unparsed("its subject holds another clause")

@@ -1,0 +1,95 @@
+"""Amounts in a subject, and the complement of a bound on one: "fewer than 3" for "at least 3"."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from autocast.questions.negation.tokens import (
+    Edit,
+    Token,
+    Unsure,
+    insert_before,
+    remove_up_to,
+    replace,
+    spell,
+    words,
+)
+
+_OPPOSITE_BOUNDS = {
+    "no more than": "more than",
+    "no fewer than": "fewer than",
+    "no less than": "less than",
+    "more than": "no more than",
+    "over": "no more than",
+    "at most": "more than",
+    "fewer than": "at least",
+    "less than": "at least",
+    "at least": "fewer than",
+    "most of": "no more than half of",
+    "most": "no more than half of",
+    "a majority of": "no more than half of",
+    ">": "≤",
+    "≥": "<",
+    "<": "≥",
+    "≤": ">",
+}
+AMOUNTS = words(
+    "majority minority plurality supermajority total number few lot couple pair half "
+    "dozen hundred thousand million billion trillion percent share portion "
+    "proportion fraction percentage minimum maximum combined "
+    # "A barrel of oil" and "a typical home" stand for a kind, not for some one of them.
+    "barrel gallon litre liter ounce pound ton tonne kilogram dollar euro bitcoin unit "
+    "typical average median random randomly given"
+)
+FRACTIONS = words("third quarter fourth fifth sixth eighth tenth")
+QUANTIFIERS = words(
+    "all both each every everyone everybody everything most many much few several some only "
+    "exactly just about around approximately nearly almost roughly more less fewer at up under "
+    "between half enough multiple various numerous dozens hundreds thousands millions billions "
+    "not neither either any no over < > ≥ ≤ = + ~"
+)
+
+
+def is_bounded(subject: Sequence[Token]) -> bool:
+    spelled = spell(subject)
+    is_bound = find_opening(subject, _OPPOSITE_BOUNDS) or re.match(r"\S+ or more\b", spelled)
+    one = re.match(r"(?:at least (?:one|1)|one or more) (\S+)", spelled)
+    return bool(is_bound) and not (one and one[1] not in AMOUNTS | FRACTIONS)
+
+
+def negate_bound(subject: Sequence[Token]) -> list[Edit]:
+    if not is_bounded(subject):
+        return []
+    opening = find_opening(subject, _OPPOSITE_BOUNDS)
+    if opening is None:  # "5 or more"
+        if (
+            not subject[0].is_number
+            or len(subject) < 4
+            or re.search(r"\b(?:and|or|any)\b", spell(subject[3:]))
+        ):
+            raise Unsure("its subject has several parts")
+        return [insert_before(subject[0], _fewer(subject)), remove_up_to(subject[1], subject[3])]
+    length = len(opening.split())
+    amount = subject[length:]
+    is_share = "half" in _OPPOSITE_BOUNDS[opening]
+    if not amount or not (is_share or amount[0].is_number or amount[0].word == "half"):
+        raise Unsure("its subject is quantified")
+    if re.search(r"\b(?:and|or|but|any|each|every)\b", spell(amount)):
+        raise Unsure("its subject has several parts")
+    opposite = _fewer(amount) if opening == "at least" else _OPPOSITE_BOUNDS[opening]
+    return [replace(subject[:length], opposite)]
+
+
+def _fewer(amount: Sequence[Token]) -> str:
+    is_measure = re.search(r"[%$€£]|\b(?:half|percent|thirds?|quarters?)\b", spell(amount[:3]))
+    return "less than" if is_measure else "fewer than"
+
+
+def is_quantity(phrase: Sequence[Token]) -> bool:
+    first = phrase[0]
+    is_year = re.fullmatch(r"(?:19|20)\d\d", first.word.removesuffix("'s"))
+    return first.word in QUANTIFIERS or (first.is_number and not is_year)
+
+
+def find_opening(phrase: Sequence[Token], openings: Iterable[str]) -> str | None:
+    spelled = f"{spell(phrase)} "
+    return next((each for each in openings if spelled.startswith(f"{each} ")), None)

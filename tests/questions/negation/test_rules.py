@@ -1,0 +1,162 @@
+"""Every question here is synthetic. In a case, [a>b] is the edit that negation must make."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autocast.questions.negation.rules import MAX_PARSED_CHARACTERS, PLAIN_OPENING, negate
+
+IN_PLACE = """
+Will Arcadia [>not ]hold an election before 2031?
+Will Arcadia [>not ]officially and publicly recognise Borduria?
+Will the price of tin [>not ]exceed $40,000 on any day in May?
+Will the U.S. [>not ]default on its debt before Jan. 1, 2031?
+Will Tom Vance Jr. [>not ]win both Elm and Oak counties?
+Will Arcadia [>not ]test-fire a missile?
+Will the court [>not ]rule that the league's pay caps violate the law?
+Will the firm that the regulator fined last year [>not ]pay the fine?
+Will countries that export tin [>not ]cut output?
+Will the number of people who smoke [>not ]fall in 2031?
+Will the bill to ban and tax kites [>not ]pass?
+Will Ana Reyes [>not ]say that she will run?
+Will Will Harlow [>not ]win the cup?
+In 2031, will Will Harlow [>not ]host the gala?
+Will "We Will Not Return" [>not ]top the chart?
+Will the film 'There Will Be Rain' [>not ]get a sequel?
+Will the Ports and Harbours Authority [>not ]grant a licence?
+Will Arcadia [>Not ]Invade Borduria Before 2031?
+Will [any>no] province ban kites?
+Will [any of>none of] the three banks fail?
+Will [anyone>no one] climb the north face?
+Will [a>no] probe reach the comet and send back a picture?
+Will [another>no other] province secede?
+Will [at least one>no] bank fail?
+Will [one or more>no] storms hit the coast?
+Will [at least>fewer than] 3 provinces ban kites?
+Will [at least>less than] 40% of voters approve?
+Will [at least>fewer than] 1 million people vote?
+Will [1,000 or more>fewer than 1,000] people attend?
+Will [>no ]more than 12 ships arrive in May?
+Will [fewer than>at least] 10 people attend?
+Will [most>no more than half of] schools reopen?
+Will [>no ]legislation raising or lowering the tax become law?
+Will [either>neither] Arcadia [or>nor] Borduria close its border?
+Will [>neither ]Arcadia, Borduria, [or>nor] Cantara leave the union?
+Will [>neither ]a Green [or>nor] a Liberal win?
+Will Ana Reyes [either>neither] resign [or>nor] flee?
+Will [both >]Arcadia and Borduria [>not both ]ratify the treaty?
+Will [all >]member states [>not all ]ratify the treaty?
+Will Arcadia and Borduria [>not ]sign a trade agreement?
+Will tin [ever>never] reach $90,000?
+Will Ana Reyes [still>no longer] be mayor on 1 May?
+Will cases [>not ]exceed 100 on [at least one>any] day in May?
+Will there be [a>no] recession in 2031?
+Will there [>not ]be at least 3 storms?
+Will there [>not ]be a strike or a lockout?
+Will Ana Reyes [not >]run in 2031?
+Will Ana Reyes [fail to >]qualify?
+Will tin [never>ever] reach $90,000?
+Will [no>any] province secede?
+Will [neither>either] Arcadia [nor>or] Borduria qualify?
+Will the Greens win [no>any] seats?
+Will there be [no >]more than 3 storms?
+Between 1 May and 3 June 2031, will Arcadia [>not ]devalue its currency?
+By 2031 will Arcadia [>not ]have a carbon tax?
+If any army will not withdraw, will the union [>not ]intervene?
+If Ana Reyes does not win, will [any>no] province secede?
+Will Ana Reyes [>not ]resign if the bill fails?
+[At any time in 2031, will>Will] tin [>not ]trade above $40,000[> at any time in 2031]?
+Harbour series: will the bridge [>not ]open in 2031?
+The bank meets in March. Will it [>not ]cut rates?
+The bank will [>not ]cut rates in March.
+Who will [>not ]win the cup? (Arcadia)
+[A>No] recession in 2031?
+Does the comet [>not ]contain water?
+Is the Harlow conjecture [>not ]true?
+"""
+
+UNSURE = """
+Will Arcadia and Borduria join the union?
+Will Arcadia and Borduria sign the treaty?
+Will the leaders of Arcadia and Borduria resign?
+Will the president of Arcadia or Borduria visit?
+Will Arcadia (or Borduria) land on the Moon?
+Will every province certify its result?
+Will only one candidate run?
+Will 3 provinces secede?
+Will a barrel of oil cost more than $100?
+Will a bus ticket cost more than $3?
+Will at least 1 million deaths be reported in any single month?
+Will at least 100 people be in hospital before June?
+Will at least one bank and one insurer fail?
+Will Ana Reyes win Elm and Oak?
+Will Ana Reyes win the vote and take office?
+Will Ana Reyes win or Tom Vance resign?
+Will Ana Reyes win every county?
+Will Ana Reyes win some counties?
+Will Ana Reyes only win one county?
+Will Ana Reyes no longer be mayor in May?
+Will Ana Reyes resign unless she is pardoned?
+Will Ana Reyes, at any point in May, visit Borduria?
+Will the Greens win the city but lose the province?
+Will the talks be suspended until June?
+Will cases exceed 100 for 3 consecutive days?
+Will the candidate Greens nominate win the election?
+Will the man police say stole the painting face trial?
+Will the assembly censure, expel or fine a member?
+Will the government attempt to withdraw from arms control agreements?
+Will Arcadia frobnicate the treaty vote?
+Will No Time For Tea gross $1bn?
+Will a country's currency fall by 15%? (Arcadian crown)
+Will Harlow to win the cup?
+Will the bank cut rates or not?
+Will the bank cut rates? Will shares rise?
+Will the bank cut rates in March? Resolves yes if it does.
+Will the bank cut rates, and will shares rise?
+In every month of 2031, will tin trade above $20,000?
+Ana Reyes says she will run?
+A recession is unlikely in 2031?
+Who will win the cup?
+Who will win the cup? (None of these)
+Do you think it will rain?
+Can Arcadia qualify?
+Independence by 2031?
+¿Ganará Arcadia?
+43831
+?
+"""
+
+EDIT = re.compile(r"\[([^>\]]*)>([^\]]*)\]")
+
+
+@pytest.mark.parametrize("case", IN_PLACE.strip().splitlines())
+def test_negates_in_place(case):
+    negation = negate(EDIT.sub(r"\1", case))
+    assert negation.text == EDIT.sub(r"\2", case)
+    assert (negation.method, negation.needs_review) == ("rule", False)
+
+
+@pytest.mark.parametrize("question", UNSURE.strip().splitlines())
+def test_uses_the_plain_wording_and_asks_for_review_when_unsure(question):
+    negation = negate(question)
+    assert negation.text == PLAIN_OPENING + question
+    assert (negation.method, negation.needs_review) == ("plain", True)
+    assert negation.reason
+    assert negate(negation.text).text == question
+
+
+def test_a_very_long_line_is_not_parsed():
+    question = "Will the " + "old " * MAX_PARSED_CHARACTERS + "bridge open?"
+    assert negate(question).text == PLAIN_OPENING + question
+
+
+WORDS = sorted({word for line in (IN_PLACE, UNSURE) for word in EDIT.sub(r"\1", line).split()})
+WORD_LISTS = st.lists(st.sampled_from([*WORDS, *"()\"',.:-"]), max_size=9)
+
+
+@given(st.sampled_from(["Will", "Is", "If so, will", "A", ""]), WORD_LISTS, st.text(max_size=3))
+def test_any_text_gets_a_negation_that_differs_from_it(opening, words, ending):
+    question = " ".join([opening, *words]) + ending
+    assert negate(question).text not in ("", question.strip())
