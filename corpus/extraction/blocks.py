@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborNode
 
 from autocast.corpus.extraction.container import Container
-from autocast.corpus.extraction.roles import INLINE_TAGS, NO_TEXT_TAGS, Role, role_of
+from autocast.corpus.extraction.roles import DOUBTFUL, FURNITURE, INLINE_TAGS, NO_TEXT_TAGS, role_of
+from autocast.corpus.extraction.spacing import single_spaced
 
 _TOO_BIG_TO_DOUBT = 0.25
 """A doubtful element with this share of the container's prose is read after all."""
 _MOSTLY = 0.8
+_CELLS = ("td", "th")
+_DEEPEST_CALL = 200
+"""Text nested deeper is read as one block, to stay within Python's recursion limit."""
 _STICKY_TAGS = ("blockquote", "li")
 
 
@@ -32,72 +36,80 @@ class Block:
 
 
 def read_blocks(container: Container) -> list[Block]:
-    spared = {box.node.mem_id for part in container.parts for box in part.lineage()}
-    boxes, big = container.outline.boxes, _TOO_BIG_TO_DOUBT * container.box.prose
+    reader = _Reader(container)
+    reader.read(container.box.node, container.box.tag, 0)
+    reader.end_block(container.box.tag)
+    return reader.blocks
 
-    def is_furniture(node: LexborNode, tag: str) -> bool:
-        role = role_of(node, tag)
-        if role < Role.DOUBTFUL or node.mem_id in spared:
-            return False
-        box = boxes.get(node.mem_id)
-        if box and role is Role.DOUBTFUL and box.prose > big:
-            return False
-        # Quoted posts sit in wrappers named after social media and video.
-        return role is Role.FURNITURE or not node.css_first("blockquote.twitter-tweet")
 
-    blocks: list[Block] = []
-    pieces: list[str] = []
-    linked = emphasised = 0
+class _Reader:
+    def __init__(self, container: Container) -> None:
+        self.blocks: list[Block] = []
+        self._boxes = container.outline.boxes
+        self._spared = {box.node.mem_id for part in container.parts for box in part.lineage()}
+        self._big = _TOO_BIG_TO_DOUBT * container.box.prose
+        self._pieces: list[str] = []
+        self._linked = self._emphasised = self._open_links = self._open_italics = 0
 
-    def end_block(tag: str) -> None:
-        nonlocal linked, emphasised
-        blocks.append(Block(" ".join("".join(pieces).split()), tag, linked, emphasised))
-        pieces.clear()
-        linked = emphasised = 0
-
-    # A stack instead of recursion, because pages nest deeper than Python's calls may.
-    stack = [(container.box.node.iter(include_text=True), container.box.tag, True, False, False)]
-    while stack:
-        children, block, ends_block, in_link, in_emphasis = stack[-1]
-        for node in children:
+    def read(self, parent: LexborNode, block: str, depth: int) -> None:
+        pieces = self._pieces
+        if depth > _DEEPEST_CALL:
+            if text := parent.text(separator=" ").strip():
+                pieces.append(text)
+            return
+        for node in parent.iter(include_text=True):
             if (text := node.text_content) is not None:
                 if pieces or text.strip():
                     pieces.append(text)
-                    if in_link:
-                        linked += len(text.strip())
-                    if in_emphasis:
-                        emphasised += len(text)
-                continue
-            tag = node.tag or ""
-            if tag in NO_TEXT_TAGS:
-                continue
-            if tag in INLINE_TAGS:
-                if tag == "span" and (not pieces or role_of(node, tag) is Role.FURNITURE):
-                    if is_furniture(node, tag):
-                        continue
-                state = (block, False, in_link or tag == "a", in_emphasis or tag in ("em", "i"))
-            elif tag in ("td", "th"):
+                    if self._open_links:
+                        self._linked += len(text.strip())
+                    if self._open_italics:
+                        self._emphasised += len(text)
+            elif (tag := node.tag or "") in INLINE_TAGS:
+                self._read_inline(node, tag, block, depth + 1)
+            elif tag in _CELLS:
                 if pieces:
                     pieces.append(" ")
-                state = (block, False, in_link, in_emphasis)
-            else:
+                self.read(node, block, depth + 1)
+            elif tag not in NO_TEXT_TAGS:
                 if pieces:
-                    end_block(block)
-                if node.first_child is None or is_furniture(node, tag):
-                    continue
-                if tag == "figure" and node.mem_id not in spared:
-                    if not node.css_first("table, blockquote"):
-                        continue
-                state = (
-                    block if block in _STICKY_TAGS and tag in ("p", "div") else tag,
-                    True,
-                    in_link,
-                    in_emphasis,
-                )
-            stack.append((node.iter(include_text=True), *state))
-            break
-        else:
-            stack.pop()
-            if ends_block and pieces:
-                end_block(block)
-    return blocks
+                    self.end_block(block)
+                if node.first_child is not None and not self._is_furniture(node, tag):
+                    inner = block if block in _STICKY_TAGS and tag in ("p", "div") else tag
+                    self.read(node, inner, depth + 1)
+                    self.end_block(inner)
+
+    def end_block(self, tag: str) -> None:
+        if pieces := self._pieces:
+            text = single_spaced("".join(pieces))
+            self.blocks.append(Block(text, tag, self._linked, self._emphasised))
+            pieces.clear()
+            self._linked = self._emphasised = 0
+
+    def _read_inline(self, node: LexborNode, tag: str, block: str, depth: int) -> None:
+        if tag == "a":
+            self._open_links += 1
+            self.read(node, block, depth)
+            self._open_links -= 1
+        elif tag in ("em", "i"):
+            self._open_italics += 1
+            self.read(node, block, depth)
+            self._open_italics -= 1
+        elif tag != "span" or not self._is_furniture(node, tag):
+            self.read(node, block, depth)
+
+    def _is_furniture(self, node: LexborNode, tag: str) -> bool:
+        role = role_of(node, tag)
+        if (role < DOUBTFUL and tag != "figure") or node.mem_id in self._spared:
+            return False
+        if role == FURNITURE:
+            return True
+        if tag == "span" and self._pieces:
+            # Inside a sentence, a doubtful name marks a word: a date, an author, a video.
+            return False
+        box = self._boxes.get(node.mem_id)
+        if box and box.prose > self._big:
+            return False
+        # Quoted posts sit in wrappers named after social media and video.
+        quoted = "table, blockquote" if role < DOUBTFUL else "blockquote.twitter-tweet"
+        return node.css_first(quoted) is None

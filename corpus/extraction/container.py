@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborNode
 
 from autocast.corpus.extraction.outline import Box, Outline
-from autocast.corpus.extraction.roles import Role
+from autocast.corpus.extraction.roles import BODY, DOUBTFUL, FURNITURE, PLAIN
 
-_TRUST = {Role.PLAIN: 1.0, Role.BODY: 1.0, Role.DOUBTFUL: 0.5, Role.FURNITURE: 0.2}
+_TRUST = {PLAIN: 1.0, BODY: 1.0, DOUBTFUL: 0.5, FURNITURE: 0.2}
 _NAMED_BODY = 1.5
 _FROM_CHILDREN = 0.6
 """The share of its children's claim that an element inherits."""
@@ -42,8 +42,8 @@ def find_container(body: LexborNode, headline: LexborNode | None) -> Container:
     if claim < _WEAK_CLAIM:
         outline.add_loose_text()
         core, claim = _find_core(outline, titled)
-    box, parts = _join_kin(core, titled)
-    in_furniture = any(b.role is Role.FURNITURE and b not in titled for b in core.lineage())
+    box, parts = _join_kin(outline, core, titled)
+    in_furniture = any(b.role == FURNITURE and b not in titled for b in core.lineage())
     return Container(_join_neighbours(box, titled), parts, outline, in_furniture)
 
 
@@ -52,11 +52,11 @@ def _find_core(outline: Outline, titled: set[Box]) -> tuple[Box, float]:
     claims: dict[Box, float] = {}
     for box in reversed(boxes):
         claim = articles = 0.0
-        for child in box.children:
+        for child in outline.children.get(box, ()):
             if child.tag == "article":
                 # Articles side by side are rivals, not parts of one.
                 articles = max(articles, claims[child])
-            elif child.role < Role.DOUBTFUL:
+            elif child.role < DOUBTFUL:
                 claim += claims[child]
         claims[box] = box.own + _FROM_CHILDREN * (claim + articles)
 
@@ -79,7 +79,7 @@ def _find_core(outline: Outline, titled: set[Box]) -> tuple[Box, float]:
     return best, best_claim
 
 
-def _join_kin(core: Box, titled: set[Box]) -> tuple[Box, list[Box]]:
+def _join_kin(outline: Outline, core: Box, titled: set[Box]) -> tuple[Box, list[Box]]:
     """The core with its kin, and the nearest element that holds them all."""
     chosen, parts = core, [core]
     path: list[tuple[str, str]] = []
@@ -93,17 +93,17 @@ def _join_kin(core: Box, titled: set[Box]) -> tuple[Box, list[Box]]:
             continue
         cousins = [
             other
-            for other in box.parent.children
-            if other is not box and (other.role < Role.DOUBTFUL or other.role is box.role)
+            for other in outline.children[box.parent]
+            if other is not box and (other.role < DOUBTFUL or other.role == box.role)
         ]
-        found = [kin for other in cousins for kin in _built_like(other, path)]
+        found = [kin for other in cousins for kin in _built_like(outline, other, path)]
         if found:
             chosen = box.parent
             parts += found
     return chosen, parts
 
 
-def _built_like(box: Box, path: list[tuple[str, str]]) -> list[Box]:
+def _built_like(outline: Outline, box: Box, path: list[tuple[str, str]]) -> list[Box]:
     """The elements below `box` that are reached as the core is, and share its nearest class."""
     named = next((level for level, (_, classes) in enumerate(path) if classes), None)
     if named is None:
@@ -119,8 +119,8 @@ def _built_like(box: Box, path: list[tuple[str, str]]) -> list[Box]:
             if b.tag == tag and (level > named or b.classes.split()[:1] == classes.split()[:1])
         ]
         if level:
-            boxes = [c for b in boxes for c in b.children if c.role is not Role.FURNITURE]
-    return [b for b in boxes if b.clean and b.role is not Role.FURNITURE]
+            boxes = [c for b in boxes for c in outline.children[b] if c.role != FURNITURE]
+    return [b for b in boxes if b.clean and b.role != FURNITURE]
 
 
 def _join_neighbours(chosen: Box, titled: set[Box]) -> Box:
@@ -128,7 +128,7 @@ def _join_neighbours(chosen: Box, titled: set[Box]) -> Box:
         parent = box.parent
         if parent is None or box in titled or (box.tag == "article" and not parent.own):
             break
-        gain = parent.clean - (box.clean if box.role < Role.DOUBTFUL else 0)
+        gain = parent.clean - (box.clean if box.role < DOUBTFUL else 0)
         leaves_body = box.in_body and not parent.in_body
         if parent.own and box is chosen and not leaves_body:
             chosen = parent

@@ -1,7 +1,7 @@
 """The dates that a reader sees around the headline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,6 +11,7 @@ from autocast.corpus.extraction.date_text import Claim, find_date, read_timestam
 
 _LINES_BELOW, _LINES_ABOVE = 60, 6
 _LONGEST_LINE = 120
+_LONGEST_LABEL = 25
 _PROSE_BELOW = 1200
 """Characters of prose after which the byline is surely past."""
 _MOST_MARKED = 12
@@ -32,21 +33,13 @@ class Dateline:
     is_update: bool
 
 
-def datelines_beside(anchor: LexborNode, day_first: bool) -> list[Dateline]:
-    """Dates in short lines from the anchor down to the prose, then in those just above it."""
-    below, prose = [], 0
-    for line in islice(_lines(anchor, forwards=True), _LINES_BELOW):
-        below.append(line)
-        prose += len(line) * (len(line) > _LONGEST_LINE)
-        if prose > _PROSE_BELOW:
-            break
-    above = list(islice(_lines(anchor, forwards=False), _LINES_ABOVE))[::-1]
-    near = _LINES_BELOW // 4
-    return [
-        dateline
-        for lines in (below[:near], above, below[near:])
-        for dateline in _read_lines(lines, day_first)
-    ]
+def datelines_beside(anchor: LexborNode, day_first: bool) -> Iterator[Dateline]:
+    """Dates in short lines just below the anchor, then just above it, then down to the prose."""
+    below = _until_prose(islice(_lines(anchor, forwards=True), _LINES_BELOW))
+    yield from _read_lines(islice(below, _LINES_BELOW // 4), day_first)
+    above = list(islice(_lines(anchor, forwards=False), _LINES_ABOVE))
+    yield from _read_lines(reversed(above), day_first)
+    yield from _read_lines(below, day_first)
 
 
 def marked_datelines(anchor: LexborNode, day_first: bool) -> list[Dateline]:
@@ -71,13 +64,21 @@ def marked_datelines(anchor: LexborNode, day_first: bool) -> list[Dateline]:
     return []
 
 
-def _read_lines(lines: list[str], day_first: bool) -> Iterator[Dateline]:
-    for previous, line in zip(["", *lines], lines, strict=False):
-        if len(line) > _LONGEST_LINE or not (year := _HAS_YEAR.search(line)):
-            continue
-        if not _NOT_A_DATELINE.search(line) and (claim := find_date(line, day_first)):
-            label = previous if len(previous) < 25 else ""
+def _until_prose(lines: Iterable[str]) -> Iterator[str]:
+    prose = 0
+    for line in lines:
+        if len(line) > _LONGEST_LINE and (prose := prose + len(line)) > _PROSE_BELOW:
+            return
+        yield line
+
+
+def _read_lines(lines: Iterable[str], day_first: bool) -> Iterator[Dateline]:
+    label = ""
+    for line in lines:
+        year = len(line) <= _LONGEST_LINE and _HAS_YEAR.search(line)
+        if year and not _NOT_A_DATELINE.search(line) and (claim := find_date(line, day_first)):
             yield Dateline(claim, _says_update(f"{label} {line[: year.start()]}"))
+        label = line if len(line) <= _LONGEST_LABEL else ""
 
 
 def _says_update(label: str) -> bool:
@@ -92,5 +93,11 @@ def _lines(anchor: LexborNode, forwards: bool) -> Iterator[str]:
             node = node.parent
             continue
         node = sibling
-        pieces = node.text(separator=_APART, strip=True).split(_APART)
-        yield from filter(None, pieces if forwards else reversed(pieces))
+        if forwards:
+            # Lazily, because the next sibling may be the rest of the page.
+            nodes = (
+                node.traverse(include_text=True, skip_empty=True) if node.first_child else [node]
+            )
+            yield from (line for each in nodes if (line := (each.text_content or "").strip()))
+        else:
+            yield from filter(None, node.text(separator=_APART, strip=True).split(_APART)[::-1])

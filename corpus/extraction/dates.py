@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from autocast.common.days import ONE_DAY, as_utc, day_of, start_of
 from autocast.corpus.extraction.date_text import Claim, date_in_url, read_timestamp
-from autocast.corpus.extraction.datelines import Dateline, datelines_beside, marked_datelines
+from autocast.corpus.extraction.datelines import datelines_beside, marked_datelines
 from autocast.corpus.extraction.metadata import Metadata
 
 EARLIEST_DAY = date(1995, 1, 1)
@@ -78,12 +77,13 @@ class DateSearch:
     def _implied(self) -> Iterator[Claim]:
         """What is left where no metadata names a publish time, the most trusted first."""
         yield from self._possible([date_in_url(self.url)])
-        yield from (line.claim for line in self._shown if not line.is_update)
+        yield from self._shown()
         tags = self.metadata.tags
         yield from self._read(tags[name] for name in tags if _VAGUE_NAME.search(name))
         marked = marked_datelines(self.container, self.day_first)
         yield from self._possible(line.claim for line in marked if not line.is_update)
-        yield from self._possible(line.claim for line in (*self._shown, *marked))
+        yield from self._shown(is_update=True)
+        yield from self._possible(line.claim for line in marked)
         yield from self._read([self.metadata.linked("dateCreated")])
         yield from self._read(tags[name] for name in tags if name.endswith("created"))
         yield from self._read(tags[name] for name in tags if _MODIFIED_NAME.search(name))
@@ -95,7 +95,7 @@ class DateSearch:
             return stated
         if modified and modified.day - stated.day > ONE_DAY:
             # A reissued article keeps its first date in metadata. The later one cannot leak.
-            shown = [line.claim for line in self._shown if not line.is_update]
+            shown = list(self._shown())
             if shown and all(claim.day - stated.day > ONE_DAY for claim in shown):
                 if abs(shown[0].day - modified.day) <= ONE_DAY:
                     return shown[0]
@@ -112,14 +112,13 @@ class DateSearch:
     def _local_claims(self, in_url: Claim | None) -> Iterator[Claim]:
         if in_url:
             yield in_url
-        yield from (line.claim for line in self._shown if not line.is_update)
+        yield from self._shown()
         yield from (c for c in self._stated() if c.moment is None or c.moment.tzinfo is not UTC)
 
-    @cached_property
-    def _shown(self) -> list[Dateline]:
+    def _shown(self, is_update: bool = False) -> Iterator[Claim]:
         anchor = self.headline or self.container.first_child or self.container
         lines = datelines_beside(anchor, self.day_first)
-        return [line for line in lines if _is_possible(line.claim, self.crawled_at)]
+        return self._possible(line.claim for line in lines if line.is_update == is_update)
 
     def _read(self, values: Iterable[str]) -> Iterator[Claim]:
         return self._possible(read_timestamp(value, self.day_first) for value in values if value)

@@ -7,7 +7,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 UNKNOWN = "und"
 
-_SAMPLE = 1200
+_SAMPLE = 750
+# A page that declares English and opens with this many "the"s needs no detector.
+_OPENING, _ENGLISH_THES = 2000, 8
 _MOST_PARAGRAPHS = 100
 # CLD2 keeps withdrawn codes.
 _ISO_CODES = {"iw": "he", "jw": "jv", "in": "id", "nb": "no", "un": UNKNOWN, "xx": UNKNOWN}
@@ -23,6 +25,8 @@ def primary_language(tag: str) -> str:
 
 def language_of(text: str, declared: str) -> str:
     """Templates often declare the wrong language, so that counts only where the text says none."""
+    if declared == "en" and text.count(" the ", 0, _OPENING) >= _ENGLISH_THES:
+        return declared
     return next(iter(_languages_in(text)), declared or UNKNOWN)
 
 

@@ -9,6 +9,8 @@ from collections import Counter
 
 import numpy as np
 
+from autocast.corpus.extraction.trimming import as_number, find_tags
+
 MAX_BYTES = 8 * 2**20
 MAX_TAGS = 200_000
 MAX_DEPTH = 2_000
@@ -17,7 +19,7 @@ MAX_COPIES = 500_000
 """Of unclosed formatting elements, over the whole page."""
 
 # Under these counts even the worst markup parses in a fraction of a second.
-_FEW_TAGS = 10_000
+_FEW_TAGS = 15_000
 _SHORT_STRETCH = 20_000
 
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
@@ -31,41 +33,37 @@ _RAW_TEXT_ENDS = {b"!--": b"-->", b"script": b"</script", b"style": b"</style"}
 _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
 _CROWDED_TAG = re.compile(rb"<[a-zA-Z][^\s/>]*+(?:%b){%d}" % (_ATTRIBUTE, MAX_ATTRIBUTES + 1))
 
+# By the first two bytes of what may be a formatting tag, the first three of its end tag.
+_ANY_CASE = np.uint32(0x20202020)
+_END_TAGS = np.zeros(2**16, np.uint32)
+for _name in _FORMATTING:
+    _END_TAGS[[as_number((_name + bytes([gap]))[:2]) | 0x2020 for gap in b" \t\n\r\f/"]] = (
+        as_number((b"/" + _name + b">")[:3])
+    )
+
 
 class TooDeep(Exception):
     """A page that was cheap to parse turned out to nest past the limit."""
 
 
-def _formatting_starts() -> np.ndarray:
-    """A table, by the two bytes after a `<`, of whether a formatting tag may start there."""
-    table = np.zeros((256, 256), bool)
-    for name in _FORMATTING:
-        for first in name[:1] + name[:1].upper():
-            table[first, list(name[1:2] + name[1:2].upper() or b" \t\n\r\f/")] = True
-    return table
-
-
-_FORMATTING_STARTS = _formatting_starts()
-
-
-def refusal(body: bytes) -> str | None:
-    """`too_large`, `too_deep`, or None for a page that is safe to parse."""
-    if len(body) > MAX_BYTES:
-        return "too_large"
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+def refusal(markup: bytes) -> str | None:
+    """`too_large`, `too_deep`, or None for markup that is safe to parse."""
+    if markup.startswith((b"\xff\xfe", b"\xfe\xff")):
         # In UTF-16 each character of markup is its ASCII byte beside a zero.
-        body = body.replace(b"\0", b"")
-    data = np.frombuffer(body, np.uint8)
-    starts = np.flatnonzero(data[:-2] == ord("<"))
+        markup = markup.replace(b"\0", b"")
+    starts, words = find_tags(markup)
     if len(starts) > MAX_TAGS:
         return "too_large"
-    long_stretches = starts[np.diff(starts, append=len(body)) > _SHORT_STRETCH]
-    if any(_CROWDED_TAG.match(body, start) for start in long_stretches.tolist()):
+    long_stretches = starts[:-1][starts[1:] - starts[:-1] > _SHORT_STRETCH].tolist()
+    if any(_CROWDED_TAG.match(markup, start) for start in long_stretches + starts[-1:].tolist()):
         return "too_large"
-    formatting = np.count_nonzero(_FORMATTING_STARTS[data[1:][starts], data[2:][starts]])
+    words |= _ANY_CASE
+    ends = _END_TAGS.take(words[:-1] & 0xFFFF)
+    # Nearly every formatting element is closed by the very next tag.
+    formatting = np.count_nonzero(ends[ends != words[1:] & 0xFFFFFF])
     if len(starts) <= _FEW_TAGS and formatting * len(starts) <= MAX_COPIES:
         return None
-    return "too_deep" if _nests_too_deeply(body.lower()) else None
+    return "too_deep" if _nests_too_deeply(markup.lower()) else None
 
 
 def _nests_too_deeply(markup: bytes) -> bool:

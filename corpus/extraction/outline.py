@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborNode
 
 from autocast.corpus.extraction.limits import MAX_BYTES, MAX_DEPTH, TooDeep
-from autocast.corpus.extraction.roles import INLINE_TAGS, Role, role_of
+from autocast.corpus.extraction.roles import BODY, DOUBTFUL, INLINE_TAGS, PLAIN, role_of
 
 SHORTEST_PROSE = 50
 """Characters outside links. Shorter texts are as often labels as sentences."""
@@ -18,25 +19,22 @@ _LOOSE_HOLDERS = "div, span, li, td, dd, font, section, article, pre, blockquote
 
 class Box:
     __slots__ = (
-        "children", "clean", "depth", "in_body", "kind", "node", "own", "parent", "prose", "role",
+        "clean", "depth", "in_body", "node", "own", "parent", "prose", "role",
         "tag",
     )  # fmt: skip
 
     def __init__(self, node: LexborNode, parent: Box | None) -> None:
         self.node, self.parent = node, parent
         self.tag = node.tag or ""
-        self.children: list[Box] = []
         self.own = 0
         """Prose in its own paragraphs."""
         self.prose = 0
         """Prose at any depth."""
         self.clean = 0
         """Prose at any depth that is not inside furniture or a doubtful element."""
-        self.role: Role = role_of(node, self.tag) if parent else Role.PLAIN
+        self.role: int = role_of(node, self.tag) if parent else PLAIN
         self.depth: int = parent.depth + 1 if parent else 0
-        self.in_body: bool = self.role is Role.BODY or (parent is not None and parent.in_body)
-        if parent:
-            parent.children.append(self)
+        self.in_body: bool = self.role == BODY or (parent is not None and parent.in_body)
 
     @property
     def classes(self) -> str:
@@ -55,6 +53,8 @@ class Outline:
         self.root = Box(body, None)
         self.boxes = {body.mem_id: self.root}
         """By the node's `mem_id`. A parent comes before its children."""
+        self.children: defaultdict[Box, list[Box]] = defaultdict(list)
+        """Kept apart from the boxes: a reference cycle would keep the whole page in memory."""
         self._count_paragraphs(body.css("p"))
         self._broken = {parent.mem_id: parent for br in body.css("br") if (parent := br.parent)}
         for node, size in _loose_texts(self._broken.values(), SHORTEST_PROSE):
@@ -77,7 +77,9 @@ class Outline:
         if box.depth + len(missing) > MAX_DEPTH:
             raise TooDeep
         for node in reversed(missing):
+            siblings = self.children[box]
             box = self.boxes[node.mem_id] = Box(node, box)
+            siblings.append(box)
         return box
 
     def _count_paragraphs(self, paragraphs: list[LexborNode]) -> None:
@@ -90,7 +92,7 @@ class Outline:
                 raise TooDeep
             if len(text) < SHORTEST_PROSE:
                 continue
-            size = len(" ".join(text.split())) if "  " in text or "\t" in text else len(text)
+            size = len(" ".join(text.split())) if text[0].isspace() else len(text)
             for child in paragraph.iter():
                 if child.tag == "a":
                     size -= len(child.text())
@@ -103,7 +105,7 @@ class Outline:
         for box in reversed(self.boxes.values()):
             if parent := box.parent:
                 parent.prose += box.prose
-                if box.role < Role.DOUBTFUL:
+                if box.role < DOUBTFUL:
                     parent.clean += box.clean
 
 

@@ -13,17 +13,22 @@ from autocast.corpus.extraction.container import find_container
 from autocast.corpus.extraction.date_text import writes_day_first
 from autocast.corpus.extraction.dates import Dates, DateSearch, settle
 from autocast.corpus.extraction.languages import language_of, primary_language, surely_unwanted
-from autocast.corpus.extraction.limits import TooDeep, refusal
+from autocast.corpus.extraction.limits import MAX_BYTES, TooDeep, refusal
 from autocast.corpus.extraction.metadata import read_metadata
 from autocast.corpus.extraction.non_articles import Reading, drop_reason
 from autocast.corpus.extraction.paragraphs import article_paragraphs, fuller_paragraphs
 from autocast.corpus.extraction.titles import find_headline
+from autocast.corpus.extraction.trimming import trim
 
 EXTRACTOR_VERSION = 1
 """Raise it whenever a page's result may change: that makes every staged WARC stale."""
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.ASCII | re.IGNORECASE)
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+
+# Freeing one large block teaches glibc to keep freed memory. Otherwise it hands each page's
+# buffers back to the kernel, and faulting them in again takes a tenth of the time.
+bytes(2 * MAX_BYTES)
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,13 @@ def extract_page(
     extractor: Literal["autocast", "newspaper"] = "autocast",
 ) -> Extracted | str:
     """The page's article, or the reason for dropping the page. `languages=None` keeps all."""
-    if reason := refusal(page.body):
+    if len(page.body) > MAX_BYTES:
+        return "too_large"
+    # newspaper3k gets the whole page, as it would anywhere else.
+    body = page.body if extractor == "newspaper" else trim(page.body)
+    if reason := refusal(body):
         return reason
-    tree = _parse(page)
+    tree = _parse(body, page.content_type)
     locale = (tree.root.attributes.get("lang") if tree.root else None) or ""
     declared = primary_language(locale)
     if languages is not None and surely_unwanted(tree, declared, languages):
@@ -63,7 +72,7 @@ def extract_page(
     markup = tree.html if extractor == "newspaper" else None
 
     metadata = read_metadata(tree)
-    tree.strip_tags(["script", "style", "noscript"])
+    tree.strip_tags(["script", "style", "noscript"] if markup else ["script"])
     if tree.body is None:
         return "no_text"
     headline = find_headline(tree, metadata)
@@ -96,10 +105,9 @@ def extract_page(
     return _article(headline.text, text, language, search.dates())
 
 
-def _parse(page: Page) -> LexborHTMLParser:
+def _parse(body: bytes, content_type: str | None) -> LexborHTMLParser:
     """The parser decodes by byte-order mark or first `<meta>`, so the header's goes in front."""
-    body = page.body
-    charset = _CHARSET.search(page.content_type or "")
+    charset = _CHARSET.search(content_type or "")
     if charset and not body.startswith(_BYTE_ORDER_MARKS):
         body = f'<!doctype html><meta charset="{charset[1]}">'.encode() + body
     return LexborHTMLParser(

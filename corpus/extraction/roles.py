@@ -1,20 +1,17 @@
 """What an element is for, judged by its tag and by the words in its class, id and role."""
 
 import re
-from enum import IntEnum
 from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-
-class Role(IntEnum):
-    PLAIN = 0
-    BODY = 1
-    """Named as an article's text."""
-    DOUBTFUL = 2
-    """Named like furniture, in words that also describe layouts: `has-sidebar`, `ad-margins`."""
-    FURNITURE = 3
-
+# Plain numbers, because reading an enum's member is slow and this is done for every element.
+PLAIN = 0
+BODY = 1
+"""Named as an article's text."""
+DOUBTFUL = 2
+"""Named like furniture, in words that also describe layouts: `has-sidebar`, `ad-margins`."""
+FURNITURE = 3
 
 NO_TEXT_TAGS = frozenset(
     """-comment audio button canvas embed iframe img input label link math meta noembed
@@ -25,9 +22,9 @@ INLINE_TAGS = frozenset(
     """a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s samp
     small span strike strong sub sup time tt u var wbr""".split()
 )
-_TAG_ROLES = dict.fromkeys(("aside", "dialog", "figcaption", "footer", "nav"), Role.FURNITURE) | {
-    "form": Role.DOUBTFUL,
-    "header": Role.DOUBTFUL,
+_TAG_ROLES = dict.fromkeys(("aside", "dialog", "figcaption", "footer", "nav"), FURNITURE) | {
+    "form": DOUBTFUL,
+    "header": DOUBTFUL,
 }
 _FURNITURE = frozenset(
     """bio breadcrumb breadcrumbs byline caption captions comment commentlist comments complementary
@@ -45,48 +42,62 @@ _DOUBTFUL = frozenset(
     toolbar tools tooltip topics video widget""".split()
 )
 _BODY = re.compile(
-    r"(?:article|story|entry|post|news|blog)[-_]*(?:body|content|text)|(?:body|rich)[-_]*(?:text|copy)"
-    r"|content[-_]*body",
-    re.IGNORECASE,
+    r"(?:article|story|entry|post|news|blog)(?:body|content|text)"
+    r"|bodytext|bodycopy|richtext|contentbody"
+)
+_UNSEEN_CLASSES = frozenset(("screen-reader-text", "sr-only", "visuallyhidden"))
+_TELLING_WORDS = (
+    _FURNITURE
+    | _DOUBTFUL
+    | frozenset(
+        "articlebody articletext body bodytext content richtext sr storybody storytext text visuallyhidden".split()
+    )
 )
 # Such classes describe the article or its state, not the element: `tag-video`, `has-comments`.
+_DESCRIPTIVE_WORDS = frozenset(("category", "format", "has", "is", "no", "tag", "topic", "with"))
 _DESCRIPTIVE = re.compile(
-    r"(?<!\S)(?:category|tag|topic|format|has|with|no|is)[-_]\S*|[-_](?:has|with|no)[-_]\S*"
+    rf"(?<!\S)(?:{'|'.join(sorted(_DESCRIPTIVE_WORDS))})[-_]\S*|[-_](?:has|with|no)[-_]\S*"
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_UNSEEN_CLASSES = frozenset(("screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"))
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _UNSEEN_STYLE = re.compile(r"display: ?none|visibility: ?hidden")
+_NAMING_ATTRIBUTES = ("id", "role", "data-testid", "data-component")
+_TELLING_ATTRIBUTES = frozenset((*_NAMING_ATTRIBUTES, "itemprop", "hidden", "style"))
+_SEPARATORS = bytes(c if chr(c).isalpha() else 32 for c in range(128)).ljust(256)
 _LONGEST_NAME = 300
 
 
-def role_of(node: LexborNode, tag: str) -> Role:
+def role_of(node: LexborNode, tag: str) -> int:
     if tag in _TAG_ROLES:
         return _TAG_ROLES[tag]
     if not (attributes := node.attributes):
-        return Role.PLAIN
-    get = attributes.get
-    if get("itemprop") == "articleBody":
-        return Role.BODY
-    if "hidden" in attributes or ((style := get("style")) and _UNSEEN_STYLE.search(style)):
-        return Role.DOUBTFUL
-    names = f"{get('class') or ''} {get('id') or ''} {get('role') or ''} {get('data-testid') or ''} {get('data-component') or ''}"
+        return PLAIN
+    names = attributes.get("class") or ""
+    if not _TELLING_ATTRIBUTES.isdisjoint(attributes):
+        if attributes.get("itemprop") == "articleBody":
+            return BODY
+        if "hidden" in attributes or _UNSEEN_STYLE.search(attributes.get("style") or ""):
+            return DOUBTFUL
+        for key in _NAMING_ATTRIBUTES:
+            if key in attributes:
+                names = f"{attributes[key]} {names}"
     return _role_of_names(names[:_LONGEST_NAME])
 
 
 @lru_cache(maxsize=8192)
-def _role_of_names(names: str) -> Role:
-    words = " ".join(_WORD.findall(names)).lower().split()
-    if not (_FURNITURE.isdisjoint(words) and _DOUBTFUL.isdisjoint(words)):
-        words = " ".join(_WORD.findall(_DESCRIPTIVE.sub("", names))).lower().split()
-        if not _FURNITURE.isdisjoint(words):
-            return Role.FURNITURE
-        if not _DOUBTFUL.isdisjoint(words):
-            return Role.DOUBTFUL
-    if not _UNSEEN_CLASSES.isdisjoint(names.split()):
-        return Role.FURNITURE
-    return Role.BODY if not _BODY_ENDS.isdisjoint(words) and _BODY.search(names) else Role.PLAIN
+def _role_of_names(names: str) -> int:
+    words = _words(names)
+    if _TELLING_WORDS.isdisjoint(words):
+        return PLAIN
+    if not _DESCRIPTIVE_WORDS.isdisjoint(words):
+        words = _words(_DESCRIPTIVE.sub("", names))
+    if not _FURNITURE.isdisjoint(words) or not _UNSEEN_CLASSES.isdisjoint(names.split()):
+        return FURNITURE
+    if not _DOUBTFUL.isdisjoint(words):
+        return DOUBTFUL
+    return BODY if _BODY.search("".join(words)) else PLAIN
 
 
-_BODY_ENDS = frozenset(
-    "body content text copy articlebody articletext storybody storytext bodytext richtext".split()
-)
+def _words(names: str) -> list[str]:
+    if not names.islower():
+        names = _HUMP.sub(" ", names).lower()
+    return names.encode().translate(_SEPARATORS).decode().split()

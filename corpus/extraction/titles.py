@@ -22,6 +22,9 @@ class Headline:
 
 
 def find_headline(tree: LexborHTMLParser, metadata: Metadata) -> Headline:
+    first = tree.css_first("h1")
+    if first and (text := _tidy(first.text())) and text == metadata.tags.get("og:title"):
+        return Headline(text, first)
     window = tree.css_first("title")
     stated = [
         _without_site_name(_tidy(html.unescape(title[:_LONGEST_TITLE])))
