@@ -54,8 +54,9 @@ def find_frame(tokens: Sequence[Token]) -> Frame:
     lead, body = _without_brackets(tokens[start:at]), _without_brackets(tokens[at + 1 :])
     if any(token.text in ".!;" for token in body):
         raise Unsure("another sentence follows the question")
+    # "When the vote is held, will…" sets a condition, and "When, if ever, will…" does not.
     is_open = any(token.word in _QUESTION_WORDS - {"when"} for token in lead[:1])
-    if is_open or spell(body[:1]) == "you":
+    if is_open or spell(lead[:2]) == "when ," or spell(body[:1]) == "you":
         raise Unsure("it is not a yes-or-no question")
     if tokens[at].text.lower() in _OTHER_MODALS:
         raise Unsure("“not” after this modal verb has two readings")
@@ -80,7 +81,9 @@ def _starts_sentence(tokens: Sequence[Token], at: int) -> bool:
     if at == 0 or (at == 1 and tokens[0].is_bracketed):
         return True
     before = tokens[at - 1]
-    # A dash before a figure is a range or a minus sign.
+    # A dash before a figure is a range or a minus sign, and one after a word is a hyphen.
+    if before.text == "-" and at > 1 and tokens[at - 2].end == before.start:
+        return False
     return before.text in _LABEL_ENDS and tokens[at].text[0].isalpha()
 
 

@@ -34,6 +34,7 @@ _VERBAL_ADVERBS = words(
 _HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
 _PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
 _REPORTING = words("say believe think allege claim suspect")
+_ALSO_PARTICIPLES = words("set cut hit put run shut spread cast split hurt cost read bet forecast")
 _PARTICIPLES = ("VVN", "VVD", "VBN", "VDN")
 
 
@@ -130,11 +131,15 @@ def _follows_bracket(body: Sequence[Token], at: int) -> bool:
 
 
 def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
-    """More is needed to pass over a word that may head the clause in which `best` stands."""
-    opens_clause = rival < best and body[rival + 1].word in ("that", "to")
-    if rival == best - 2 and body[rival + 1].word == ",":  # "… censure, expel or fine"
-        return math.inf if body[best].word != "be" else _LEAST_LEAD
-    return _LEAST_LEAD * (3 if opens_clause and (body[best].word != "be") else 1)
+    """More is needed to pass over an earlier word, if `best` could depend on it."""
+    if rival > best or body[best].word == "be":
+        return _LEAST_LEAD
+    following = body[rival + 1].word
+    if following == "," and rival == best - 2:  # "… censure, expel or fine"
+        return math.inf
+    if following in ("that", "to") or (body[best].word in _ALSO_PARTICIPLES and rival < best - 1):
+        return 3 * _LEAST_LEAD
+    return _LEAST_LEAD
 
 
 def _evidence_before(token: Token) -> float:

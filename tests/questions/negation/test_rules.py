@@ -107,6 +107,8 @@ Will the candidate Greens nominate win the election?
 Will the man police say stole the painting face trial?
 Will the assembly censure, expel or fine a member?
 Will the government attempt to withdraw from arms control agreements?
+Will the city exempt Arcadia from tolls set to begin in May?
+When, if ever, will the bridge open?
 Will Arcadia frobnicate the treaty vote?
 Will No Time For Tea gross $1bn?
 Will a country's currency fall by 15%? (Arcadian crown)
