@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.targets import print_targets
 
-NAMES = ("extract", "corpus", "index", "search", "rerank", "questions", "negate")
+NAMES = ("extract", "corpus", "index", "search", "rerank", "train", "questions", "negate")
 
 
 def main() -> None:

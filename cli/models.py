@@ -1,13 +1,19 @@
 """`autocast train`, `autocast evaluate` and `autocast forecast`."""
 
+from dataclasses import asdict
+from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autocast.cli.options import Encoding, Json, Root
-from autocast.cli.output import print_reports, print_rows, print_text
+from autocast.cli.curves import BOTH, draw_curves
+from autocast.cli.options import Encoding, Json, Root, day_option
+from autocast.cli.output import print_json, print_reports, print_rows, print_text
 from autocast.models.presets import DEFAULT_PRESET, MODELS, PRESETS
+
+if TYPE_CHECKING:
+    from autocast.pipeline.forecast import Answer
 
 app = typer.Typer()
 
@@ -123,3 +129,81 @@ def evaluate(
                 print_text()
     for note in evaluation.notes(rows):
         print_text(note)
+
+
+@app.command()
+def forecast(
+    text: Annotated[str, typer.Argument(help="Your question, or the id of a stored one.")],
+    as_of: Annotated[date, day_option("--as-of", "See only what was crawled by this day's end.")],
+    choices: Annotated[
+        list[str] | None, typer.Option("--choice", help="Once for each possible answer.")
+    ] = None,
+    bounds: Annotated[
+        tuple[str, str] | None,
+        typer.Option(
+            "--range", metavar="LOW HIGH", help="Ask for a number or a day in this range."
+        ),
+    ] = None,
+    since: Annotated[
+        date | None, day_option("--since", "First day of news for your question. Default: 30 back.")
+    ] = None,
+    release: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the latest.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the best on validation.")
+    ] = None,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Answer a question with a trained model, and show the articles that it read."""
+    from autocast.common.settings import open_store
+    from autocast.pipeline.forecast import forecast as ask
+
+    answer = ask(
+        open_store(root),
+        text,
+        as_of,
+        release=release,
+        run=run,
+        choices=choices or (),
+        bounds=bounds,
+        since=since,
+    )
+    if as_json:
+        print_json(asdict(answer))
+    else:
+        _print_answer(answer)
+
+
+def _print_answer(answer: "Answer") -> None:
+    print_text(f"{answer.question}\nAs of {answer.day}, by {answer.run} of {answer.release}:\n")
+    for choice, probability in (answer.probabilities or {}).items():
+        print_text(f"  {probability:6.1%}  {choice}")
+    if answer.value is not None:
+        print_text(f"  {_rounded(answer.value)}")
+    for level, value in (answer.quantiles or {}).items():
+        print_text(f"  {level:6.1%}  at most {_rounded(value)}")
+    if len(answer.curve) > 1:
+        top = answer.forecast.index(max(answer.forecast))
+        drawn = (
+            f"Probability of {[*answer.probabilities][top]}"
+            if answer.probabilities
+            else "Position in the range"
+        )
+        print_text(f"\n{drawn} (m model, c crowd, {BOTH} both)")
+        curves = {
+            who[0]: [point[who] and point[who][top] for point in answer.curve]
+            for who in ("model", "crowd")
+        }
+        print_text(draw_curves([point["day"] for point in answer.curve], curves))
+    print_text()
+    for article in answer.articles:
+        day = f"{article['day']}{' (claimed)' if article['date_is_claimed'] else ''}"
+        print_text(f"{day}  {' '.join((article['title'] or '').split())}\n  {article['url']}")
+    for note in answer.notes:
+        print_text(note)
+
+
+def _rounded(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{float(f'{value:.4g}'):,.12g}"

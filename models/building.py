@@ -13,6 +13,7 @@ import pyarrow as pa
 from autocast.common.digests import digest_chunks, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built
+from autocast.common.rerank_scores import release_reranking
 from autocast.models import runs
 from autocast.models.adjustments import Adjustments, choose_adjustments
 from autocast.models.cases import Case, Crowd, distinct_cases, load_cases
@@ -85,12 +86,18 @@ class _Builder:
         missing = {*record["missing_articles"]}.union(*(e.missing for e in self.evidence.values()))
         record |= {
             "adjustments": asdict(adjustments),
+            "validation_loss": self._validation_loss(rows),
             "missing_articles": sorted(missing),
             "counts": record["counts"] | {"forecasts": len(rows), "missing_articles": len(missing)},
             "notes": [*_describe_choice(curve), adjustments.describe()],
         }
         runs.write_record(self.store, self.release.name, self.plan.name, record)
         self.store.delete(self.plan.path(runs.CHECKPOINT))
+
+    def _validation_loss(self, rows: list[dict[str, Any]]) -> float | None:
+        forecasts = {(row["question_id"], row["day"]): row["forecast"] for row in rows}
+        scores = Scores.of(self.validation, [forecasts[case.key] for case in self.validation])
+        return float(scores.losses.mean()) if self.validation else None
 
     def _training_splits(self) -> list[str]:
         return ["train", "auxiliary"] if self.settings.auxiliary_crowds else ["train"]
@@ -122,6 +129,7 @@ class _Builder:
         return forecaster, record
 
     def _record(self) -> dict[str, Any]:
+        reranking = "reranking" in self.plan.recipe.inputs and release_reranking(self.release)
         text_ends = [self.settings.backbone_text_ends]
         if self.reader:
             text_ends.append(self.reader.record["text_ends"])
@@ -134,6 +142,7 @@ class _Builder:
             "inputs": self.plan.recipe.inputs,
             "settings": asdict(self.settings),
             "reader": self.plan.reader,
+            "reranker": reranking.settings if reranking else None,
             "text_ends": max(text_ends) if all(text_ends) else "",
         }
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,10 @@ def count_choices(question: Question) -> int:
 def answer_index(question: Question) -> int:
     """The right choice; yes comes before no."""
     answer: str = question["answer"]
-    return ("yes", "no").index(answer) if question["qtype"] == "t/f" else ord(answer) - ord("A")
+    if question["qtype"] == "t/f":
+        return ("yes", "no").index(answer)
+    # After Z comes AA.
+    return reduce(lambda number, letter: 26 * number + ord(letter) - ord("A") + 1, answer, 0) - 1
 
 
 def outcome(question: Question) -> Forecast:

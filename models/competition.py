@@ -69,7 +69,7 @@ def _question_id(row: Mapping[str, Any], cases: Mapping[str, Case]) -> str:
 
 
 def _numbers(prediction: object, qtype: object) -> list[float]:
-    numbers = list(prediction) if isinstance(prediction, list | tuple) else [prediction]
+    numbers: list[Any] = list(prediction) if isinstance(prediction, list | tuple) else [prediction]
     if not all(isinstance(number, int | float) and abs(number) < 1e9 for number in numbers):
         raise ValueError("it is not a number or a list of numbers")
     if qtype != "t/f":

@@ -37,7 +37,7 @@ def new_forecaster(
         kind = ZeroShot if model == "unifiedqa" else FidStatic
         forecaster = kind(*load_t5(settings, training_text), settings)
     if settings.gradient_checkpointing:
-        _backbone(forecaster).gradient_checkpointing_enable({"use_reentrant": False})  # type: ignore[no-untyped-call]
+        _backbone(forecaster).activation_checkpointing_enable()
     return forecaster.to(device()).eval()
 
 

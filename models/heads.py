@@ -45,8 +45,8 @@ class NumberHead(nn.Module):
         targets = torch.tensor(positions, device=states.device)
         if not self.bins:
             return (logits[:, 0].sigmoid() - targets).square()
-        edges = torch.arange(self.bins, device=states.device)
-        target_below_edge = (edges + 1 - targets[:, None] * self.bins).clamp(0, 1)
+        edges = torch.arange(1, self.bins + 1, device=states.device) / self.bins
+        target_below_edge = (targets[:, None] <= edges).float()
         return (logits.softmax(-1).cumsum(-1) - target_below_edge).square().mean(-1)
 
     def predict(self, state: torch.Tensor) -> Prediction:

@@ -26,6 +26,8 @@ _TEXT_ENDS = {
     RANDOM: date.min,
 }
 _AT_LEAST_ONE = ("batch_size", "micro_batch_size", "epochs", "passage_tokens", "steps")
+# How FiD Static writes its passages. FiD Temporal has no say in that but through its reader.
+_PASSAGE_SETTINGS = ("passages", "passage_tokens", "choose_passage", "article_dates")
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ PRESETS = {
     "tiny": _family(
         ModelSettings(
             epochs=4,
-            learning_rate=3e-3,
+            learning_rate=1.5e-3,
             warmup_steps=0,
             bf16=False,
             dropout=0.0,
@@ -158,9 +160,19 @@ def resolve_settings(model: str, preset: str, changes: Mapping[str, Any]) -> Mod
         raise AutocastError(f"There is no preset {preset}. Choose from {', '.join(PRESETS)}.")
     values = asdict(PRESETS[preset][model])
     values |= {name: _convert(name, value, values) for name, value in changes.items()}
+    if values["reader"] and (fixed := [name for name in changes if name in _PASSAGE_SETTINGS]):
+        raise AutocastError(f"The run named by reader decides {fixed[0]}. Set one or the other.")
+    if model == "t5" and values["passages"]:
+        raise AutocastError("The model t5 reads no passages. Train fid-static instead.")
     known = (day for name, day in _TEXT_ENDS.items() if values["backbone"].startswith(name))
     values["backbone_text_ends"] = values["backbone_text_ends"] or str(next(known, ""))
     return ModelSettings(**values)
+
+
+def reader_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of FiD Temporal's changed settings that its FiD Static must be trained with."""
+    shared = (*_PASSAGE_SETTINGS, "ranking", "skip_missing_articles")
+    return {name: value for name, value in changes.items() if name in shared}
 
 
 def _convert(name: str, value: object, defaults: Mapping[str, Any]) -> object:

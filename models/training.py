@@ -15,7 +15,7 @@ from autocast.common.releases import Release
 from autocast.common.rerank_scores import release_reranking
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, run_here, run_stage
-from autocast.models.presets import DEFAULT_PRESET, ModelSettings, resolve_settings
+from autocast.models.presets import DEFAULT_PRESET, ModelSettings, reader_changes, resolve_settings
 from autocast.models.runs import STAGE, Run, run_names, run_path, run_unit
 
 VERSION = 1
@@ -72,8 +72,9 @@ def train_model(
     with store.lock("runs"):
         first = Report(STAGE.name)
         if model == "fid-temporal" and not chosen.reader:
+            shared = reader_changes(settings or {})
             first = train_model(
-                store, "fid-static", release, preset, chosen.seed, None, processes, runner
+                store, "fid-static", release, preset, chosen.seed, shared, processes, runner
             )
             if first.failed:
                 return first
@@ -100,7 +101,9 @@ def plan_training(
     opened = Release.open(store, release)
     inputs, reader = {"release": opened.digest}, None
     if model == "fid-temporal":
-        reader = chosen.reader or run_name("fid-static", preset, chosen.seed)
+        reader = chosen.reader or run_name(
+            "fid-static", preset, chosen.seed, reader_changes(settings or {})
+        )
         is_due = not chosen.reader and reader not in run_names(store, release)
         inputs["reader"] = "" if is_due else _digest_of_reader(store, release, reader)
     if chosen.ranking == "rerank" and reads_articles(model, chosen):
