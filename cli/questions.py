@@ -1,5 +1,42 @@
 """`autocast questions …`"""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from autocast.cli.options import Encoding, Json, Root
+from autocast.cli.output import print_reports
+
 app = typer.Typer(help="Collect and negate questions.", no_args_is_help=True)
+
+
+@app.command("import")
+def import_files(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Forget earlier imports of files with these names.")
+    ] = False,
+    encoding: Encoding = "utf-8",
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Import the Autocast release, Metaculus, Foretell or ForecastBench files, or your own table."""
+    from autocast.common.progress import with_progress
+    from autocast.common.settings import open_store
+    from autocast.common.work import run_here
+    from autocast.questions.imports import import_questions
+
+    runner = with_progress(run_here)
+    print_reports(import_questions(open_store(root), paths, encoding, replace, runner), as_json)
+
+
+@app.command()
+def build(root: Root = None, as_json: Json = False) -> None:
+    """Bring the question tables up to date with what has been fetched and imported."""
+    from autocast.common.progress import with_progress
+    from autocast.common.settings import open_store
+    from autocast.common.work import run_here
+    from autocast.questions.build import build_questions
+
+    print_reports(build_questions(open_store(root), with_progress(run_here)), as_json)

@@ -115,6 +115,25 @@ QUESTIONS = Table(
             ("resolved_at", INSTANT),
             ("category", pa.string()),
             ("negation_of", pa.string()),
+            ("negation_method", pa.string()),
+            ("negation_needs_review", pa.bool_()),
+            # "below" or "above" where the outcome lies outside the range, and `answer` is clipped.
+            ("answer_outside", pa.string()),
+            ("open_lower_bound", pa.bool_()),
+            ("open_upper_bound", pa.bool_()),
+            ("choices_changed_at", INSTANT),
+            ("subcategory", pa.string()),
+            # Whether the category comes from "tags" or from words of the "text"; null if neither.
+            ("category_source", pa.string()),
+            ("tags", TEXTS),
+            ("url", pa.string()),
+            ("own_id", pa.string()),
+            # These three are as last seen, so they may show what came after any forecast day.
+            ("source_links", TEXTS),
+            ("forecaster_count", pa.int64()),
+            ("prediction_count", pa.int64()),
+            # published, rebuilt, snapshot or withheld; null if no source was asked for it.
+            ("crowd_status", pa.string()),
         ]
     ),
 )
@@ -147,6 +166,39 @@ CROWD = Table(
     ),
 )
 
+# For each forecast day, the last crowd point made by its end.
+DAILY_CROWD = Table(
+    "daily_crowd",
+    "questions/daily_crowd.parquet",
+    CROWD.schema.insert(1, pa.field("day", pa.date32())),
+)
+
+# Individual forecasts on originals, laid out as in `crowd`. A forecaster is a pseudonym.
+FORECASTS = Table(
+    "forecasts",
+    "questions/forecasts.parquet",
+    CROWD.schema.insert(1, pa.field("forecaster", pa.string())),
+)
+
+# Records, or parts of them, that are in no other table. `origin` is a file's name or an address.
+SET_ASIDE = Table(
+    "set_aside",
+    "questions/set_aside.parquet",
+    pa.schema([(name, pa.string()) for name in ("origin", "place", "question_id", "reason")]),
+)
+
+# What each source says of a question on whose outcome they disagree.
+CONFLICTS = Table(
+    "conflicts",
+    "questions/conflicts.parquet",
+    pa.schema(
+        [
+            *((name, pa.string()) for name in ("question_id", "origin", "place", "outcome")),
+            ("is_used", pa.bool_()),
+        ]
+    ),
+)
+
 # Sorted by `question_id` and `rank`, which starts at 1. Twins have rows of their own.
 RETRIEVED = DailyTable(
     "retrieved",
@@ -170,4 +222,14 @@ RETRIEVED = DailyTable(
     ),
 )
 
-TABLES: tuple[Table | DailyTable, ...] = (ARTICLES, QUESTIONS, VERSIONS, CROWD, RETRIEVED)
+TABLES: tuple[Table | DailyTable, ...] = (
+    ARTICLES,
+    QUESTIONS,
+    VERSIONS,
+    CROWD,
+    DAILY_CROWD,
+    FORECASTS,
+    SET_ASIDE,
+    CONFLICTS,
+    RETRIEVED,
+)

@@ -20,9 +20,9 @@ from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.schemas import INSTANT
 from autocast.common.store import Store
+from autocast.questions.autocast_files import AUTOCAST_NEGATIONS, AUTOCAST_QUESTIONS
 from autocast.questions.cultivate.export import FORETELL_EXPORT
 from autocast.questions.fetch.formats import FETCHED_FORMATS
-from autocast.questions.autocast_files import AUTOCAST_NEGATIONS, AUTOCAST_QUESTIONS
 from autocast.questions.forecastbench import FORECASTBENCH
 from autocast.questions.formats import Capture, Format
 from autocast.questions.metaculus.exports import METACULUS_EXPORT

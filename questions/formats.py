@@ -14,9 +14,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from autocast.common.digests import digest_bytes, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.tabular import Columns, MissingColumnsError, Row, read_rows
 from autocast.questions.records import Record, SetAside
+
+# The most that one Parquet value can hold.
+MAX_CAPTURE_BYTES = 2_000_000_000
 
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 _SAMPLED_RECORDS = 5
@@ -34,6 +38,11 @@ class Capture:
     fetched_at: datetime | None = None
     # What the parser needs and the bytes do not say, such as the question that a page is about.
     context: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def capture_id(self) -> str:
+        described = [self.kind, self.origin, self.fetched_at, dict(self.context)]
+        return digest_value([*described, digest_bytes(self.data)])
 
     def json_records(self) -> Iterator[Row]:
         """The objects of a JSON list or of JSON Lines, or a lone object, one at a time."""

@@ -7,6 +7,7 @@ never erases what another source says. All times are UTC and carry their zone.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -27,6 +28,7 @@ CrowdStatus = Literal["published", "snapshot", "rebuilt", "withheld"]
 PLATFORMS = {"M": "metaculus", "G": "gjopen", "C": "foretell"}
 YES_NO = ("yes", "no")
 
+_WORD = re.compile(r"\w+|[^\w\s'\"‘’“”?]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -85,8 +87,15 @@ class Forecast:
 class Record:
     # Where in its capture it stands, such as "line 7" or "post 123".
     place: str
+    # The capture's origin and id, which `parse_capture` fills in.
+    origin: str = ""
+    capture_id: str = ""
     # A letter of `PLATFORMS` and the platform's number. Without one, `text` is needed.
     question_id: str | None = None
+    # Only for a question that is from none of `PLATFORMS`.
+    platform: str | None = None
+    # What a user's own table calls it, which may or may not be a platform's id.
+    own_id: str | None = None
     # Shared by questions that must not straddle a split, such as the members of one post.
     group_id: str | None = None
     url: str | None = None
@@ -101,6 +110,7 @@ class Record:
     choices: tuple[str, ...] | None = None
     # The platform's ids of those options; for true/false, of "yes" and then of "no".
     choice_ids: tuple[str, ...] = ()
+    choices_changed_at: datetime | None = None
     # Bounds and values of date questions are in Unix seconds. A `deriv_ratio` of 1 is linear.
     range_min: float | None = None
     range_max: float | None = None
@@ -132,10 +142,11 @@ class Record:
     crowd: Crowd | None = None
     forecasts: tuple[Forecast, ...] = ()
 
-    # A negation of `text` that the source supplies.
+    # A record with a negation of `text` says nothing else about its question.
     negated_text: str | None = None
     # The source lists twins under their originals' ids, so this record may be either.
     may_be_twin: bool = False
+    is_first_of_its_id: bool = False
     # Not from the platform itself, so the platform's own records outrank it.
     is_secondhand: bool = False
 
@@ -147,11 +158,21 @@ class SetAside:
     place: str
     reason: str
     question_id: str | None = None
+    origin: str = ""
+
+    @classmethod
+    def of(cls, record: Record, reason: str) -> SetAside:
+        return cls(record.place, reason, record.question_id, record.origin)
 
 
 def pseudonym(platform: str, user: object) -> str:
     """A stable stand-in for a user's id or name on one of `PLATFORMS`' values."""
     return f"f{digest_text(f'{platform} forecaster {user}')[:16]}"
+
+
+def plain_words(text: str | None) -> str:
+    """A text as it is compared: case, spacing and the style of quotes and dashes do not count."""
+    return " ".join(_WORD.findall((text or "").casefold().replace("–", "-")))
 
 
 def microseconds(moment: datetime) -> int:

@@ -1,0 +1,101 @@
+"""Decide which records are about the same question."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from difflib import SequenceMatcher
+
+from autocast.common.digests import digest_text
+from autocast.questions.records import Record, plain_words
+
+_PLATFORM_ID = re.compile(r"[MGC]\d+(-\d+)?")
+# Edits of one title share more of their words than this.
+_SAME_TITLE = 0.6
+
+Openings = Mapping[tuple[str, date], set[tuple[str, datetime]]]
+
+
+def by_question(records: Sequence[Record]) -> dict[str, list[Record]]:
+    """The records of each question, with its id filled in."""
+    records = _with_claimed_ids(records)
+    openings = _openings(records)
+    questions: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        question_id = record.question_id or _matching_id(record, openings) or _new_id(record)
+        named = record if record.question_id else replace(record, question_id=question_id)
+        questions[question_id].append(named)
+    _share_with_members(questions)
+    return questions
+
+
+def _with_claimed_ids(records: Sequence[Record]) -> list[Record]:
+    """A user's "C1" is Foretell's question 1 only if no other text goes by that id."""
+    claimed = {each.own_id for each in records if _PLATFORM_ID.fullmatch(each.own_id or "")}
+    titles: dict[str | None, set[str]] = defaultdict(set)
+    for record in records:
+        if record.text and (name := record.question_id or record.own_id) in claimed:
+            titles[name].add(plain_words(record.text))
+    return [
+        replace(record, question_id=record.own_id)
+        if record.question_id is None
+        and record.own_id in claimed
+        and _fits(plain_words(record.text), titles[record.own_id])
+        else record
+        for record in records
+    ]
+
+
+def _fits(title: str, others: set[str]) -> bool:
+    return all(
+        SequenceMatcher(None, title.split(), other.split()).ratio() > _SAME_TITLE
+        for other in others
+    )
+
+
+def _openings(records: Sequence[Record]) -> Openings:
+    """Every text of a question with an id, paired with each of its opening times."""
+    texts: dict[str, set[str]] = defaultdict(set)
+    times: dict[str, set[datetime]] = defaultdict(set)
+    for record in records:
+        if record.question_id and record.text:
+            texts[record.question_id].add(record.text)
+        if record.question_id and record.opened_at:
+            times[record.question_id].add(record.opened_at)
+    openings = defaultdict(set)
+    for question_id, moments in times.items():
+        for text in map(plain_words, texts[question_id]):
+            for moment in moments:
+                openings[text, moment.date()].add((question_id, moment))
+    return openings
+
+
+def _matching_id(record: Record, openings: Openings) -> str | None:
+    """The day will do, since spreadsheets cut times short, unless it leaves a choice."""
+    if record.opened_at is None:
+        return None
+    same_day = openings.get((plain_words(record.text), record.opened_at.date()), set())
+    same_time = {question_id for question_id, moment in same_day if moment == record.opened_at}
+    candidates = same_time or {question_id for question_id, _ in same_day}
+    return min(candidates) if same_time or len(candidates) == 1 else None
+
+
+def _new_id(record: Record) -> str:
+    opened = f"{record.opened_at:%Y-%m-%dT%H:%M:%S}" if record.opened_at else ""
+    return f"U{digest_text(f'{plain_words(record.text)} {opened}')[:16]}"
+
+
+def _share_with_members(questions: dict[str, list[Record]]) -> None:
+    """Links from the comments on a post belong to each of its questions."""
+    members = defaultdict(set)
+    for question_id, records in questions.items():
+        for record in records:
+            members[record.group_id].add(question_id)
+    for post, question_ids in members.items():
+        if post in questions and not any(record.text for record in questions[post]):
+            shared = questions.pop(post)
+            for question_id in question_ids - {post}:
+                questions[question_id] += [
+                    replace(each, question_id=question_id) for each in shared
+                ]

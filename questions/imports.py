@@ -1,0 +1,108 @@
+"""Import files of questions, each recognised by its content."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import webencodings
+
+from autocast.common.errors import AutocastError
+from autocast.common.progress import track
+from autocast.common.store import Store
+from autocast.common.tabular import MissingColumnsError, naming_faults, open_uncompressed
+from autocast.common.work import Report, Runner, run_here
+from autocast.questions import captures, own_tables
+from autocast.questions.build import build_questions, unusable_captures
+from autocast.questions.formats import MAX_CAPTURE_BYTES, Capture
+
+# ZIP and xlsx, xls, Parquet, and the two forms of Arrow.
+_BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+# Hidden files, and the lock files that Excel and macOS leave about.
+_LITTER = (".", "~$", "__MACOSX")
+
+
+def import_questions(
+    store: Store,
+    paths: Iterable[str | os.PathLike[str]],
+    encoding: str = "utf-8",
+    replace_earlier: bool = False,
+    runner: Runner = run_here,
+) -> list[Report]:
+    """Store files, and those in folders, and then build the tables.
+
+    A file that cannot be used is in the first report's `failed`, and does not stop the others.
+    With `replace_earlier`, each file takes the place of any that was imported under its name.
+    """
+    if webencodings.lookup(encoding) is None:
+        raise AutocastError(f"{encoding!r} is not an encoding. Try utf-8 or windows-1252.")
+    report = Report("import")
+    files = list(_files(map(Path, paths), report))
+    taken: dict[str, Path] = {}
+
+    def recognised() -> Iterator[Capture]:
+        for file in track(files, "import", len(files)):
+            try:
+                with naming_faults(file):
+                    capture = _recognised(Capture("", file.name, _read(file, encoding)))
+            except AutocastError as error:
+                report.failed[str(file)] = str(error)
+            else:
+                taken[capture.capture_id] = file
+                report.counts[capture.kind] = report.counts.get(capture.kind, 0) + 1
+                yield capture
+
+    with store.lock("questions"):
+        new = captures.save_imports(store, recognised(), replace_earlier)
+        reports = build_questions(store, runner)
+    unusable = unusable_captures(store)
+    for capture_id, file in taken.items():
+        if capture_id in unusable:
+            report.failed[str(file)] = f"None of its records can be used. {unusable[capture_id]}"
+        elif capture_id in new:
+            report.built.append(str(file))
+        else:
+            report.current += 1
+    return [report, *reports]
+
+
+def _files(paths: Iterable[Path], report: Report) -> Iterator[Path]:
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            found = [
+                each
+                for each in sorted(path.rglob("*"))
+                if each.is_file()
+                and not any(part.startswith(_LITTER) for part in each.relative_to(path).parts)
+            ]
+        if not (found and path.exists()):
+            report.failed[str(path)] = "There is no such file, or the folder is empty."
+        else:
+            yield from found
+
+
+def _read(file: Path, encoding: str) -> bytes:
+    with open_uncompressed(file) as opened:
+        chunks = []
+        while chunk := opened.read(1 << 24):
+            chunks.append(chunk)
+            if len(chunks) << 24 > MAX_CAPTURE_BYTES:
+                raise AutocastError(f"{file} holds over 2 GB. Split it into several files.")
+    data = b"".join(chunks)
+    if data.startswith(_BINARY) or (data.isascii() and b"\0" not in data[:4]):
+        return data
+    return str(webencodings.decode(data, encoding, errors="strict")[0]).encode()
+
+
+def _recognised(capture: Capture) -> Capture:
+    for each in captures.FORMATS:
+        if each.recognises and each.recognises(capture):
+            return captures.scrub_capture(replace(capture, kind=each.kind))
+    try:
+        list(capture.rows(own_tables.COLUMNS))
+    except MissingColumnsError as error:
+        raise AutocastError(
+            f"It is in no format that Autocast knows. As a table: {error}"
+        ) from None
+    raise AutocastError("It holds no questions.")

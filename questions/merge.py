@@ -1,0 +1,210 @@
+"""Merge records into questions. The result does not depend on the order of the records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from autocast.common.digests import digest_text
+from autocast.questions.categories import categorise
+from autocast.questions.crowds import merge_crowds, merge_forecasts
+from autocast.questions.identity import by_question
+from autocast.questions.layout import Layout
+from autocast.questions.outcomes import claim_of, settle
+from autocast.questions.records import (
+    PLATFORMS,
+    Crowd,
+    Forecast,
+    Record,
+    SetAside,
+    plain_words,
+)
+from autocast.questions.twins import restore_originals
+from autocast.questions.versions import Version, is_only_a_period, titled, versions_of
+
+_PROGRESS = {
+    None: 0,
+    "upcoming": 1,
+    "open": 2,
+    "closed": 3,
+    "resolved": 4,
+    "annulled": 4,
+    "ambiguous": 4,
+}
+_ENDED = _PROGRESS["closed"]
+
+
+@dataclass(frozen=True)
+class Question:
+    row: dict[str, Any]
+    versions: list[Version]
+    crowd: Crowd | None
+    forecasts: list[Forecast]
+
+
+@dataclass
+class Merged:
+    # Originals only.
+    questions: list[Question] = field(default_factory=list)
+    # The negation that a source gives for a text.
+    negations: dict[str, str] = field(default_factory=dict)
+    set_aside: set[SetAside] = field(default_factory=set)
+    conflicts: list[dict[str, Any]] = field(default_factory=list)
+
+    def leave_out(self, record: Record, reason: str) -> None:
+        self.set_aside.add(SetAside.of(record, reason))
+
+
+def merge(items: Iterable[Record | SetAside]) -> Merged:
+    merged = Merged()
+    records, negations = _sort_out(items, merged)
+    records, twins = _sort_out(restore_originals(records, negations), merged)
+    for _, own in sorted(by_question(records).items()):
+        if question := _question(sorted(own, key=_rank, reverse=True), merged):
+            merged.questions.append(question)
+    _match_negations([*negations, *twins], merged)
+    return merged
+
+
+def _sort_out(
+    items: Iterable[Record | SetAside], merged: Merged
+) -> tuple[list[Record], list[Record]]:
+    records: list[Record] = []
+    negations: list[Record] = []
+    for item in items:
+        if isinstance(item, SetAside):
+            merged.set_aside.add(item)
+        else:
+            (negations if item.negated_text else records).append(item)
+    return records, negations
+
+
+def _match_negations(negations: Sequence[Record], merged: Merged) -> None:
+    texts = {version.text for question in merged.questions for version in question.versions}
+    offered: dict[str, str] = {}
+    for each in sorted(negations, key=lambda each: (each.is_secondhand, each.negated_text)):
+        offered.setdefault(plain_words(each.text), each.negated_text or "")
+    spellings = {text: plain_words(text) for text in sorted(texts)}
+    merged.negations = {text: offered[key] for text, key in spellings.items() if key in offered}
+    stored = set(spellings.values())
+    for each in negations:
+        if plain_words(each.text) not in stored:
+            merged.leave_out(each, "it negates a text that no question has; it waits for one")
+
+
+def _rank(record: Record) -> tuple[Any, ...]:
+    """Higher is better. Without a fetch time, the record that has seen more is the later."""
+    crowd = record.crowd
+    return (
+        not record.is_secondhand,
+        (record.fetched_at,) if record.fetched_at else (),
+        _PROGRESS[record.status],
+        int(crowd.times.max()) if crowd and len(crowd.times) else 0,
+        record.background is not None,
+        record.origin,
+        record.capture_id,
+        record.place,
+    )
+
+
+def _first(records: Iterable[Record], name: str) -> Any:
+    return next((value for each in records if (value := getattr(each, name)) is not None), None)
+
+
+def _question(records: list[Record], merged: Merged) -> Question | None:
+    """From one question's records, best first."""
+    qtype = _first(records, "qtype")
+    for record in records:
+        if record.qtype not in (None, qtype):
+            merged.leave_out(record, f"it is {record.qtype}, and a better source says {qtype}")
+    records = [record for record in records if record.qtype in (None, qtype)]
+    texts = titled(records)
+    layout = Layout.of(qtype, records) if qtype else None
+    if not texts or layout is None or not layout.width:
+        lacking = "type or choices" if texts else "text"
+        if not texts and any(record.text for record in records):
+            lacking = "subject: the title is only a period"
+        for record in records:
+            merged.leave_out(record, f"no source gives its question's {lacking}; it waits for one")
+        return None
+    question_id = records[0].question_id or ""
+    forecasts = merge_forecasts(records, layout, merged.leave_out)
+    # The rule that rebuilds a consensus is that of the Cultivate sites.
+    crowd = merge_crowds(
+        records, () if question_id[0] == "M" else forecasts, layout, merged.leave_out
+    )
+    tags = sorted({tag for record in records for tag in record.tags})
+    scaled = [record for record in records if record.range_min is not None]
+    row = {
+        "question_id": question_id,
+        "group_id": _first(records, "group_id") or _group_of_parts(records) or question_id,
+        "platform": PLATFORMS.get(question_id[0]) or _first(records, "platform") or "other",
+        "qtype": qtype,
+        "text": texts[0].text,
+        "choices": list(layout.choices) or None,
+        "range_min": layout.scale and layout.scale.low,
+        "range_max": layout.scale and layout.scale.high,
+        "deriv_ratio": layout.scale and layout.scale.ratio,
+        "tags": tags,
+        "source_links": sorted({link for record in records for link in record.source_links}),
+        "crowd_status": crowd and crowd.status,
+        "background": _first([*texts, *records], "background"),
+        **{
+            name: _first(scaled, name)
+            for name in ("is_date", "open_lower_bound", "open_upper_bound")
+        },
+        **{
+            name: _first(records, name)
+            for name in ("opened_at", "choices_changed_at", "url", "own_id")
+        },
+        **{name: _most(records, name) for name in ("forecaster_count", "prediction_count")},
+        **categorise(tags, texts[0].text or ""),
+        **_ending(records, layout, merged),
+    }
+    return Question(row, versions_of(texts), crowd, forecasts)
+
+
+def _most(records: Iterable[Record], name: str) -> int | None:
+    return max(
+        (value for each in records if (value := getattr(each, name)) is not None), default=None
+    )
+
+
+def _group_of_parts(records: Sequence[Record]) -> str | None:
+    """The parts of a Foretell question, titled by their periods, share a background."""
+    background = _first((each for each in records if is_only_a_period(each.text)), "background")
+    return background and f"U{digest_text(background)[:16]}"
+
+
+def _ending(records: Sequence[Record], layout: Layout, merged: Merged) -> dict[str, Any]:
+    claims = []
+    for record in records:
+        try:
+            claims += filter(None, [claim_of(record, layout)])
+        except (ValueError, OverflowError) as error:
+            merged.leave_out(record, f"its outcome is left out: {error}")
+    used, conflicts = settle(claims)
+    merged.conflicts += conflicts
+    stating = [record for record in records if record.status]
+    if stating and stating[0].fetched_at and not stating[0].is_secondhand:
+        # Only the platform's latest word can show that a question was reopened.
+        furthest = stating[0].status
+    else:
+        furthest = max(
+            (record.status for record in stating), key=_PROGRESS.__getitem__, default=None
+        )
+    has_ended = bool(claims) or _PROGRESS[furthest] >= _ENDED
+    knowing = [claim.record for claim in claims if used is None or claim.agrees(used)]
+    # The earliest close is the safe one: after it, news may show the outcome.
+    closes: list[datetime] = [each.closed_at for each in knowing if each.closed_at]
+    return {
+        "status": used.status if used else "closed" if has_ended else furthest or "open",
+        "answer": used and used.answer,
+        "answer_value": used and used.value,
+        "answer_outside": used and used.outside,
+        "scheduled_close_at": _first(records, "scheduled_close_at"),
+        "closed_at": min(closes, default=_first(records, "closed_at")) if has_ended else None,
+        "resolved_at": _first([*knowing, *records], "resolved_at") if has_ended else None,
+    }

@@ -1,0 +1,248 @@
+"""A user's own table of questions. Only the text is needed, and the type is inferred."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from autocast.common.cells import infer_day_first, parse_instant, parse_number
+from autocast.common.tabular import Columns
+from autocast.questions import fields
+from autocast.questions.formats import Capture, Format
+from autocast.questions.records import YES_NO, Crowd, QuestionType, Record, SetAside, Status
+
+
+def _time_names(*verbs: str) -> list[str]:
+    endings = ("at", "time", "date", "on", "day", "")
+    return [f"{verb} {ending}" for verb in verbs for ending in endings] + [
+        f"date {verb}" for verb in verbs
+    ]
+
+
+_TIMES = {
+    "opened_at": _time_names("opened", "open", "opens", "opening", "publish", "published", "start")
+    + _time_names("created", "asked"),
+    "scheduled_close_at": [
+        *_time_names("scheduled close", "planned close"),
+        "deadline",
+        "due date",
+    ],
+    "closed_at": _time_names("closed", "close", "closes", "closing", "end", "actual close"),
+    "resolved_at": _time_names("resolved", "resolve", "actual resolve")
+    + [name for name in _time_names("resolution") if name != "resolution "],
+    "fetched_at": ["as of"],
+    "forecast_at": ["forecast date", "forecast time"],
+}
+COLUMNS = Columns(
+    {
+        "question": ["question text", "text", "question title", "title", "questions"],
+        "question_id": ["id"],
+        "group_id": ["group"],
+        "qtype": ["type", "question type"],
+        "background": ["description", "details", "context"],
+        "resolution_criteria": ["criteria"],
+        "choices": ["options"],
+        "range_min": ["min", "minimum", "lower bound"],
+        "range_max": ["max", "maximum", "upper bound"],
+        "deriv_ratio": [],
+        "is_date": [],
+        "status": [],
+        "answer": ["answers", "outcome", "resolution", "result", "correct answer"],
+        "answer_value": [],
+        "forecast": ["crowd forecast", "crowd", "probability"],
+        "tags": ["topics"],
+        "category": ["topic"],
+        "source_links": ["sources", "links"],
+        "url": ["link"],
+        **_TIMES,
+    },
+    required=["question"],
+)
+_TYPE_NAMES: dict[QuestionType, tuple[str, ...]] = {
+    "t/f": ("tf", "truefalse", "binary", "yesno", "boolean", "bool"),
+    "mc": ("mc", "mcq", "multiplechoice", "categorical", "choice"),
+    "num": ("num", "numeric", "numerical", "number", "continuous", "discrete", "date"),
+}
+_VOID: dict[str, Status] = {"ambiguous": "ambiguous"}
+_VOID |= dict.fromkeys(("annulled", "void", "voided", "cancelled", "canceled"), "annulled")
+_NOTHING = {
+    "n/a",
+    "#n/a",
+    "na",
+    "nan",
+    "nat",
+    "null",
+    "-",
+    "–",
+    "?",
+    "tbd",
+    "unresolved",
+    "pending",
+}
+_DATE = re.compile(r"\d[/.-]\d\d?[/.-]\d|[a-z]{3}")
+_ASKS_FOR_MORE = re.compile(
+    r"(^|[,:] )(who|what|which|when|where|how)\b(?!.*, will )", re.IGNORECASE
+)
+
+
+def _scrub(capture: Capture) -> bytes:
+    """Keep the known columns alone, as JSON Lines: any other may hold people's names."""
+    lines = (json.dumps(vars(row), default=str) for row in capture.rows(COLUMNS))
+    return "\n".join(lines).encode()
+
+
+def _parse(capture: Capture) -> Iterator[Record | SetAside]:
+    rows = [row.values for row in capture.json_records()]
+    dated = (*_TIMES, "range_min", "range_max", "answer")
+    day_first = infer_day_first(row["values"].get(name) for row in rows for name in dated)
+    for row in rows:
+        if row["error"]:
+            yield SetAside(row["place"], row["error"])
+        else:
+            yield fields.or_set_aside(row["place"], _question, row["values"], day_first)
+
+
+def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> Record:
+    choices = fields.read_texts(None if _is_range(cells["choices"]) else cells["choices"])
+    row = {
+        name: None if _word(cell) in _NOTHING and str(cell).strip() not in choices else cell
+        for name, cell in cells.items()
+    }
+    if _is_range(cells["choices"]):
+        bounds = fields.read_literal(cells["choices"])
+        row |= {"range_min": bounds["min"], "range_max": bounds["max"]}
+        row["deriv_ratio"] = bounds.get("deriv_ratio")
+    text, own_id = fields.read_title(row["question"]), fields.read_text(row["question_id"])
+    if text is None or not re.search(r"[^\W\d]", text):
+        raise ValueError("it has no question text")
+    if own_id and re.fullmatch(r"[MGCU][\da-f-]+-not", own_id):
+        raise ValueError("it is a twin, which the build makes from its original")
+    times = {name: _time(name, row[name], day_first) for name in _TIMES}
+    answer = row["answer"] if row["answer_value"] is None else row["answer_value"]
+    void = _VOID.get(_word(row["status"])) or (answer not in choices and _VOID.get(_word(answer)))
+    answer = None if void else answer
+    status = void or _status(_word(row["status"]), answer)
+    has_ended = status not in ("upcoming", "open")
+    group = fields.read_text(row["group_id"])
+    record = Record(
+        place=place,
+        own_id=own_id,
+        group_id=group,
+        url=fields.read_text(row["url"]),
+        fetched_at=times["fetched_at"],
+        qtype=_qtype(row, text, choices, answer),
+        text=text,
+        background=fields.join_paragraphs(row["background"], row["resolution_criteria"]),
+        status=status,
+        opened_at=times["opened_at"],
+        scheduled_close_at=times["scheduled_close_at"]
+        or (None if has_ended else times["closed_at"]),
+        closed_at=times["closed_at"] if has_ended else None,
+        resolved_at=times["resolved_at"] if has_ended else None,
+        tags=fields.read_texts(row["category"]) + fields.read_texts(row["tags"]),
+        source_links=fields.links_in(" ".join(fields.read_texts(row["source_links"]))),
+        is_secondhand=True,
+    )
+    opened, ended = record.opened_at, times["closed_at"] or times["scheduled_close_at"]
+    if opened and ended and ended.date() < opened.date():
+        raise ValueError(f"it closes on {ended:%Y-%m-%d}, before it opens on {opened:%Y-%m-%d}")
+    if record.qtype == "t/f":
+        record = replace(record, answer=None if answer is None else fields.read_yes_no(answer))
+    elif record.qtype == "mc":
+        record = replace(record, choices=choices, answer=_choice(answer, choices))
+    else:
+        record = replace(record, **_quantities(row, answer, day_first))
+    return replace(record, crowd=_crowd(row["forecast"], times["forecast_at"], record))
+
+
+def _word(cell: object) -> str:
+    return str(cell).strip().casefold()
+
+
+def _is_range(choices: object) -> bool:
+    return str(choices).lstrip().startswith("{")
+
+
+def _time(column: str, cell: object, day_first: bool | None) -> datetime | None:
+    if column in ("resolved_at", "closed_at", "opened_at") and _word(cell) in (
+        "true",
+        "false",
+        *YES_NO,
+    ):
+        # A column such as "resolved" may be a tick box.
+        return None
+    try:
+        return fields.read_time(cell, day_first)
+    except ValueError as error:
+        raise ValueError(f"{column}: {error}") from None
+
+
+def _status(stated: str, answer: object) -> Status:
+    if answer is not None:
+        return "resolved"
+    return (
+        "closed"
+        if stated in ("closed", "resolved")
+        else "upcoming"
+        if stated == "upcoming"
+        else "open"
+    )
+
+
+def _qtype(
+    row: Mapping[str, Any], text: str, choices: tuple[str, ...], answer: object
+) -> QuestionType:
+    if row["qtype"] is not None:
+        for qtype, names in _TYPE_NAMES.items():
+            if re.sub(r"[\W_]", "", _word(row["qtype"])) in names:
+                return qtype
+        raise ValueError(f"its type {row['qtype']!r} is not t/f, mc or num")
+    if choices:
+        return "t/f" if set(map(_word, choices)) in ({*YES_NO}, {"true", "false"}) else "mc"
+    if row["range_min"] is not None or row["range_max"] is not None:
+        return "num"
+    if _ASKS_FOR_MORE.search(text) and _word(answer) not in YES_NO:
+        raise ValueError(
+            "it is not a yes/no question, so give its `choices`, or its `min` and `max`"
+        )
+    return "t/f"
+
+
+def _choice(answer: object, choices: tuple[str, ...]) -> str | None:
+    if not choices:
+        raise ValueError("it is multiple choice and has no `choices`; list them as A | B | C")
+    if answer is None:
+        return None
+    named = (choice for choice in choices if _word(choice) == _word(fields.read_title(answer)))
+    return next(named, None) or fields.choice_lettered(answer, choices)
+
+
+def _quantities(row: Mapping[str, Any], answer: object, day_first: bool | None) -> dict[str, Any]:
+    if row["range_min"] is None or row["range_max"] is None:
+        raise ValueError("it is numeric and lacks a `min` or a `max`, which its 0-1 position needs")
+    is_date = _word(row["qtype"]) == "date" or _word(row["is_date"]) == "true"
+    is_date = is_date or bool(_DATE.search(_word(row["range_max"])))
+
+    def read(cell: object) -> float:
+        return parse_instant(cell, day_first).timestamp() if is_date else parse_number(cell)
+
+    return {
+        "range_min": read(row["range_min"]),
+        "range_max": read(row["range_max"]),
+        "deriv_ratio": parse_number(row["deriv_ratio"] or 1),
+        "is_date": is_date,
+        "answer_value": None if answer is None else read(answer),
+    }
+
+
+def _crowd(cell: object, moment: datetime | None, record: Record) -> Crowd | None:
+    """A forecast with no time could be from after the outcome, so it is never used."""
+    if cell is None or moment is None:
+        return None
+    shares = fields.read_texts(cell) if record.qtype == "mc" else (cell,)
+    return Crowd.of("published", [(moment, [parse_number(each) for each in shares])], method="own")
+
+
+OWN_TABLE = Format("own_table", _parse, lambda capture: capture.has_columns(COLUMNS), _scrub)

@@ -1,0 +1,143 @@
+"""Parse a batch of captures once, and keep its records for every later build."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from autocast.common.digests import digest_value
+from autocast.common.errors import AutocastError
+from autocast.common.manifests import Built, Recipe
+from autocast.common.store import Store
+from autocast.questions import captures
+from autocast.questions.records import YES_NO, Crowd, CrowdStatus, Record, SetAside
+from autocast.questions.scales import Scale
+
+PARSED = "questions/parsed"
+WHOLE_CAPTURE = "the whole file"
+
+_VERSION = 1
+
+Item = Record | SetAside
+
+
+class _PackedCrowd(msgspec.Struct, array_like=True):
+    status: CrowdStatus
+    times: bytes
+    values: bytes
+    width: int
+    labels: tuple[str, ...]
+    method: str
+
+
+class _Packed(msgspec.Struct):
+    records: list[tuple[msgspec.Raw, _PackedCrowd | None]]
+    set_aside: list[SetAside]
+
+
+def parsed_path(batch: str) -> str:
+    return f"{PARSED}/{batch}.msgpack.zst"
+
+
+def parse_recipe() -> Recipe:
+    """A batch is named after its content, so only a change of code makes it stale."""
+    layout = digest_value([field.name for field in dataclasses.fields(Record)])
+    return Recipe(
+        _VERSION, {each.kind: each.version for each in captures.FORMATS}, {"layout": layout}
+    )
+
+
+def parse_batch(store: Store, batch: str) -> Built:
+    """`details["unusable"]` says, by capture id, why a capture gave no record at all."""
+    items: list[Item] = []
+    unusable = {}
+    count = 0
+    for count, capture in enumerate(captures.read_captures(store, captures.batch_path(batch)), 1):  # noqa: B007
+        try:
+            found = [_checked(item) for item in captures.parse_capture(capture)]
+        except AutocastError as error:
+            found = [SetAside(WHOLE_CAPTURE, str(error), origin=capture.origin)]
+        faults = [item for item in found if isinstance(item, SetAside)]
+        if faults and len(faults) == len(found) and not faults[0].question_id:
+            unusable[capture.capture_id] = f"{faults[0].place}: {faults[0].reason}"
+        items += found
+    return Built(
+        {parsed_path(batch): write_items(store, parsed_path(batch), items)},
+        {"captures": count, "records": sum(isinstance(item, Record) for item in items)},
+        {"unusable": unusable},
+    )
+
+
+def write_items(store: Store, path: str, items: Iterable[Item]) -> str:
+    packed = _Packed([], [])
+    for item in items:
+        if isinstance(item, SetAside):
+            packed.set_aside.append(item)
+        else:
+            rest = msgspec.Raw(msgspec.msgpack.encode(replace(item, crowd=None)))
+            packed.records.append((rest, item.crowd and _pack(item.crowd)))
+    with store.draft(path) as draft, pa.output_stream(draft.file, compression="zstd") as file:
+        file.write(msgspec.msgpack.encode(packed))
+    return draft.digest
+
+
+def read_items(store: Store, path: str) -> Iterator[Item]:
+    with pa.input_stream(store.open(path), compression="zstd") as file:
+        packed = msgspec.msgpack.decode(file.read(), type=_Packed)
+    decoder = msgspec.msgpack.Decoder(Record)
+    for rest, crowd in packed.records:
+        record = decoder.decode(rest)
+        yield replace(record, crowd=_unpack(crowd)) if crowd else record
+    yield from packed.set_aside
+
+
+def _pack(crowd: Crowd) -> _PackedCrowd:
+    times, values = crowd.times.astype("<i8").tobytes(), crowd.values.astype("<f8").tobytes()
+    return _PackedCrowd(
+        crowd.status, times, values, crowd.values.shape[1], crowd.labels, crowd.method
+    )
+
+
+def _unpack(packed: _PackedCrowd) -> Crowd:
+    values = np.frombuffer(packed.values, "<f8").reshape(-1, packed.width)
+    return Crowd(
+        packed.status, np.frombuffer(packed.times, "<i8"), values, packed.labels, packed.method
+    )
+
+
+def _checked(item: Item) -> Item:
+    """Set aside a record that contradicts itself, whichever parser it came from."""
+    if isinstance(item, Record):
+        try:
+            _check(item)
+        except (ValueError, OverflowError) as error:
+            return SetAside.of(item, str(error))
+    return item
+
+
+def _check(record: Record) -> None:
+    if not (record.question_id or record.text):
+        raise ValueError("it has neither an id nor a text")
+    Scale.of(record)
+    if record.qtype == "mc" and record.choices is not None and len(record.choices) < 2:
+        raise ValueError("it is multiple choice and has fewer than two choices")
+    allowed = YES_NO if record.qtype == "t/f" else record.choices
+    if record.answer is not None and allowed and record.answer not in allowed:
+        raise ValueError(f"its answer {record.answer!r} is not one of its choices")
+    if any(
+        each is not None and math.isnan(each)
+        for each in (record.answer_position, record.answer_value)
+    ):
+        raise ValueError("its answer is not a number")
+    if not all(
+        0 <= (each or 0) < 2**63 for each in (record.forecaster_count, record.prediction_count)
+    ):
+        raise ValueError("one of its counts is negative or impossibly large")
+    if record.crowd is not None and not record.crowd.values.shape[1]:
+        raise ValueError("its crowd forecasts are empty")

@@ -1,0 +1,121 @@
+"""Tell twins from originals in files that list both under one id."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from autocast.questions.negation.resolve import is_negation_of
+from autocast.questions.records import Record, SetAside, plain_words
+
+OPPOSITE = {"yes": "no", "no": "yes"}
+
+# A file's order is believed once the wording of this many pairs, and this share, bears it out.
+_ORDER_PAIRS, _ORDER_SHARE = 20, 0.9
+_UNDECIDED = (
+    "it may be the negated twin of its question; import the negation file, or the question from "
+    "another source"
+)
+
+
+def restore_originals(
+    records: Sequence[Record], negations: Sequence[Record]
+) -> Iterator[Record | SetAside]:
+    """Each record as it bears on its original, and each twin's text as a negation.
+
+    The evidence, strongest first: the negation file, a source without twins, the file's order where
+    it is consistent, and the wording. With none of those, the row is set aside.
+    """
+    known = _Known(records, negations)
+    rows: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
+    for record in records:
+        if record.may_be_twin:
+            rows[record.capture_id, record.question_id].append(record)
+        else:
+            yield record
+    twin_is_first = _orders(rows)
+    for (capture_id, _), listed in rows.items():
+        for row in listed:
+            partner = next((each for each in listed if each.text != row.text), None)
+            original = known.original_of(row, partner) or _by_pair(
+                row, partner, twin_is_first.get(capture_id)
+            )
+            if original is None:
+                yield SetAside.of(row, _UNDECIDED)
+            elif original == row.text:
+                yield row
+            else:
+                yield _flipped(row, original)
+                yield Record(
+                    place=row.place,
+                    origin=row.origin,
+                    text=original,
+                    negated_text=row.text,
+                    is_secondhand=True,
+                )
+
+
+class _Known:
+    """What sources without twins say of each id: its original texts, and their negations."""
+
+    def __init__(self, records: Sequence[Record], negations: Sequence[Record]) -> None:
+        self.originals: dict[str | None, set[str]] = defaultdict(set)
+        self.negated: dict[tuple[str | None, str], str] = {}
+        for record in (*records, *negations):
+            if record.text and not record.may_be_twin:
+                self.originals[record.question_id].add(record.text)
+        for each in sorted(negations, key=lambda each: each.text or ""):
+            self.negated[each.question_id, plain_words(each.negated_text)] = each.text or ""
+
+    def original_of(self, row: Record, partner: Record | None) -> str | None:
+        originals = sorted(self.originals.get(row.question_id, ()))
+        spellings = set(map(plain_words, originals))
+        if plain_words(row.text) in spellings:
+            return row.text
+        if named := self.negated.get((row.question_id, plain_words(row.text))):
+            return named
+        if partner and plain_words(partner.text) in spellings:
+            return partner.text
+        if partner and (row.question_id, plain_words(partner.text)) in self.negated:
+            return row.text
+        # A lone row that differs from a known original may as well be an edit of it.
+        lone = () if partner else originals
+        return next((each for each in lone if is_negation_of(row.text or "", each)), None)
+
+
+def _by_pair(row: Record, partner: Record | None, twin_is_first: bool | None) -> str | None:
+    if partner is None:
+        return None
+    if twin_is_first is None:
+        is_twin = _reads_as_twin(row, partner)
+    else:
+        is_twin = row.is_first_of_its_id == twin_is_first
+    return None if is_twin is None else partner.text if is_twin else row.text
+
+
+def _reads_as_twin(row: Record, partner: Record) -> bool | None:
+    one, other = row.text or "", partner.text or ""
+    is_twin = is_negation_of(one, other)
+    return None if is_twin == is_negation_of(other, one) else is_twin
+
+
+def _orders(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> dict[str, bool]:
+    """For each capture that keeps to one order, whether the twin comes first."""
+    votes: dict[str, Counter[bool]] = defaultdict(Counter)
+    for (capture_id, _), listed in rows.items():
+        by_place = {row.is_first_of_its_id: row for row in listed}
+        if (
+            len(by_place) == 2
+            and (vote := _reads_as_twin(by_place[True], by_place[False])) is not None
+        ):
+            votes[capture_id][vote] += 1
+    return {
+        capture_id: order
+        for capture_id, counted in votes.items()
+        for order, count in counted.items()
+        if count >= max(_ORDER_PAIRS, _ORDER_SHARE * counted.total())
+    }
+
+
+def _flipped(twin: Record, original: str) -> Record:
+    crowd = twin.crowd and replace(twin.crowd, values=1 - twin.crowd.values)
+    return replace(twin, text=original, answer=twin.answer and OPPOSITE[twin.answer], crowd=crowd)
