@@ -25,6 +25,12 @@ def infer_day_first(cells: Iterable[object]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+def infer_decimal_comma(cells: Iterable[object]) -> bool | None:
+    """Whether these cells mark decimals with a comma, if they show it and agree."""
+    marks = {_decimal_comma_shown(cell) for cell in cells if isinstance(cell, str)} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def parse_instant(cell: object, day_first: bool | None = None) -> datetime:
     """Read a date or a time. With no zone it is UTC, and with no time of day, midnight."""
     try:
@@ -62,6 +68,14 @@ def parse_number(cell: object, decimal_comma: bool | None = None) -> float:
     if not _NUMBER.fullmatch(digits) or not math.isfinite(number := float(digits)):
         raise ValueError(f"{cell!r} is not a number")
     return number / 100 if text.endswith("%") else number
+
+
+def _decimal_comma_shown(text: str) -> bool | None:
+    match = re.search(r"(\d[\d.,]*|)([.,])(\d+)", text)
+    if not match or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[0]):
+        return None
+    # A mark that comes twice separates thousands.
+    return (match[2] == ",") != (match[2] in match[1])
 
 
 def _day_first_shown(text: str) -> bool | None:

@@ -8,7 +8,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -48,10 +48,17 @@ class Columns:
     """The columns wanted from a table: for each of our names, the other names that it goes by.
 
     Case, spaces and punctuation in names are ignored. Where a table has several names for one
-    column, ours wins, and then the first listed.
+    column, ours wins, and then the first listed. Further columns whose names `others` accepts
+    follow ours, under their own names; a repeated name gains a trailing space.
     """
 
-    def __init__(self, aliases: Mapping[str, Sequence[str]], required: Collection[str]) -> None:
+    def __init__(
+        self,
+        aliases: Mapping[str, Sequence[str]],
+        required: Collection[str],
+        others: Callable[[str], bool] | None = None,
+    ) -> None:
+        self._others = others
         self._spellings = {
             name: [_simplify(spelling) for spelling in (name, *others)]
             for name, others in aliases.items()
@@ -64,6 +71,11 @@ class Columns:
         for name, spellings in self._spellings.items():
             if spelling := next((each for each in spellings if each in names), None):
                 found[name] = names.index(spelling)
+        for position, name in enumerate(map(str, header)):
+            if self._others and self._others(name):
+                while name in found:
+                    name += " "
+                found[name] = position
         return found
 
     def fit(self, header: Sequence[object]) -> bool:

@@ -7,7 +7,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
-from autocast.common.cells import infer_day_first, parse_instant, parse_number
+from autocast.common.cells import infer_day_first, infer_decimal_comma, parse_instant, parse_number
 from autocast.common.errors import AutocastError
 from autocast.common.tabular import Columns, MissingColumnsError, read_rows
 from tests.synthetic import at
@@ -127,3 +127,25 @@ def test_spellings_of_one_number(cell):
 def test_a_doubtful_number_is_refused(cell):
     with pytest.raises(ValueError, match=r"thousands or decimals|not a number"):
         parse_number(cell)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,234", "2,5", 3.5], True),
+        (["1.234", "1.234.567"], True),
+        (["1,234", "0.125"], False),
+        (["1,234", "$1,234.50", "1,234,567"], False),
+        (["1,234", "1.234", "7", None], None),
+        (["2,5", "2.5"], None),
+    ],
+)
+def test_a_column_settles_the_decimal_mark(cells, expected):
+    assert infer_decimal_comma(cells) is expected
+
+
+def test_columns_that_are_not_known_beforehand(tmp_path):
+    (tmp_path / "table").write_text("q1;note;Text;q2;q1\n1;no;a;;3\n")
+    columns = Columns({"text": []}, ["text"], others=lambda name: name.startswith("q"))
+    (row,) = read_rows(tmp_path / "table", columns)
+    assert row.values == {"text": "a", "q1": "1", "q1 ": "3"}

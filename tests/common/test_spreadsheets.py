@@ -1,0 +1,12 @@
+import pytest
+
+from autocast.common.spreadsheets import csv_bytes
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-A1", "@SUM(A1)", "\t=1"])
+def test_text_cannot_become_a_formula(text):
+    assert csv_bytes([{"name": text, "x": -1.5}]).decode() == f'name,x\r\n"\'{text}",-1.5\r\n'
+
+
+def test_text_is_quoted_and_marked_as_utf8():
+    assert csv_bytes([{"name": "Zoë;=1"}]) == 'name\r\n"Zoë;=1"\r\n'.encode("utf-8-sig")
