@@ -26,6 +26,7 @@ _OPPOSITE_BOUNDS = {
     "at least": "fewer than",
     "most of": "no more than half of",
     "most": "no more than half of",
+    "the majority of": "no more than half of",
     "a majority of": "no more than half of",
     ">": "≤",
     "≥": "<",

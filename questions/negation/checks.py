@@ -77,17 +77,16 @@ def find_generated_fault(original: str, candidate: str) -> str | None:
 def is_negation_of(candidate: str, original: str) -> bool:
     """Whether `candidate` reads as the twin of `original`, and not the other way round.
 
-    Twins deny, and originals assert, so an original that is itself negative is taken for the twin.
+    Twins deny and originals assert, so an original that is itself negative is taken for the twin.
+    A pair of opposites, such as "win" and "lose" or "above" and "below", shows no direction.
     """
     before, after = _words(original), _words(candidate)
-    shared = len(set(before) & set(after))
-    return 2 * shared >= len(set(before)) and _denial(after) > _denial(before)
-
-
-def _denial(text: list[str]) -> tuple[int, int, int]:
-    lowered = sum(word in _DOWNWARD | {"≤"} for word in text) - sum(w in _UPWARD for w in text)
-    kept = sum(word in ("remain", "continue", "stay") for word in text)
-    return _negatives(text), lowered, kept
+    if 2 * len(set(before) & set(after)) < len(set(before)):
+        return False
+    if _negatives(after) != _negatives(before):
+        return _negatives(after) > _negatives(before)
+    lost, gained = _changes(before, after)
+    return bool(lost & _UPWARD and gained & _DOWNWARD and gained & _INCLUDES_THE_BOUND)
 
 
 def _words(text: str) -> list[str]:

@@ -37,12 +37,14 @@ def look_up(word: str) -> Word:
     lemmas = _lemmas(word)
     scores: dict[str, float] = dict(_tagger().tag_word(word, cutoff=9))
     tag = max(scores, key=scores.__getitem__, default="NN1")
+    if tag == "AV0" and "ADV" not in lemmas and word.endswith(("ity", "cy", "gy")):
+        tag = "NN1"  # HanTa takes an unseen word in -y for an adverb.
     verbs = lemmas.get("VERB", ())
     if word in _VERBS_OF_NEWS:
         return Word(-0.5, tag)
     if word in verbs:
         return Word(_verb_odds(scores, only_a_verb=lemmas.keys() <= {"VERB", "AUX"}), tag)
-    if not lemmas and _is_prefixed_verb(word):
+    if not lemmas and (word.endswith(("ize", "ify")) or _is_prefixed_verb(word)):
         return Word(0.0, tag)
     if "-" in word and look_up(word.rpartition("-")[2]).verb_odds is not None:  # "test-fire"
         return Word(-3.0, tag)

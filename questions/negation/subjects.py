@@ -11,6 +11,7 @@ from autocast.questions.negation.amounts import (
     is_quantity,
     negate_bound,
 )
+from autocast.questions.negation.conjunctions import joining_ands
 from autocast.questions.negation.tokens import (
     ARTICLES,
     PREPOSITIONS,
@@ -55,13 +56,20 @@ _OPPOSITES = {
     "no": "any",
 }
 _INNER_QUANTIFIER = re.compile(
-    r"\b(?:any\w*|each|every|either|some|ever|not|no|never|neither|nor)\b|\bof (?:one|at least)\b"
+    r"\b(?:any\w*|each|every|either|some|ever|not|no|never|neither|nor|majority of)\b"
+    r"|\bof (?:one|at least)\b"
 )
 _RANGE = re.compile(r"\bbetween (?:(?! and ).)* and\b|\bor (?:more|less|fewer|higher|lower)\b")
 _SAID_OF_A_KIND = re.compile(r"(?:still )?(?:cost|earn|be (?:worth|cheaper|\S+ expensive))\b")
+_NAME = r"(?:the )?NAME(?: NAME){0,2}"
+# "The Arts and Local Sports Council" is one name.
+_LIST_OF_NAMES = re.compile(rf"(?!the [^,]*and NAME NAME)(?:{_NAME} , )*{_NAME} (?:, )?and {_NAME}")
+# What A and B may reach only when they are added up.
+_SUM = re.compile(r"[%$€£]|\b(?:than|least|combined|total|majority|half|\S+illion)\b")
+_PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
 # What A and B can only do together.
 _JOINT_ACT = re.compile(
-    r"both |(?:\w+ly )?(?:meet|agree|merge|marry|divorce)"
+    r"both |all |(?:\w+ly )?(?:meet|agree|merge|marry|divorce)"
     r"(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
     r"|\S+ (?:(?!the |with )\S+ ){0,5}(?:agreement|deal|ceasefire|treaty|talks|negotiations"
     r"|relations|meeting|summit|merger|debate|war)\b(?!.* with )|.*\b(?:each other|together)\b"
@@ -74,8 +82,10 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         raise Unsure("its subject was not found")
     if not subject[0].word and subject[0].text.lower() in QUANTIFIERS | _OPPOSITES.keys() | {"one"}:
         raise Unsure("its subject may be a name or a quantifier")
-    if subject[0].word in ("a", "an") and _SAID_OF_A_KIND.match(spell(predicate)):
-        raise Unsure("its subject may stand for a kind")
+    if subject[0].word in ("a", "an") and (
+        _SAID_OF_A_KIND.match(spell(predicate)) or _PARTICULAR.match(spell(subject))
+    ):
+        raise Unsure("its subject may be a kind, or a particular one")
     if edits := negate_bound(subject) or negate_indefinite(subject):
         return edits
     if re.match(r"(?:(?:new|federal|NAME) )*legislation\b", spell(subject)):
@@ -87,12 +97,14 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         return _float_quantifier(subject, predicate)
     head = _up_to(subject, RELATIVES)
     phrase = _RANGE.sub("", spell(head))
+    if subject[0].word == "either" and "or" not in spell(subject).split():
+        return [replace(subject[:1], "neither")]
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
     if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
         raise Unsure("its subject is quantified")
-    if " and " in phrase and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
-        raise Unsure("“not” after “A and B” would deny it of each")
+    if joining_ands(head) and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
+        return _deny_of_all(subject, predicate)
     return []
 
 
@@ -118,6 +130,14 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     if any(token.word == "and" for token in noun) and not opening.endswith(" of"):
         raise Unsure("its subject has several parts")
     return [replace(phrase[:length], _OPPOSITES[opening])]
+
+
+def _deny_of_all(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
+    texts = {token.text for token in subject}
+    is_list = _LIST_OF_NAMES.fullmatch(spell(subject)) and "&" not in texts
+    if not is_list or predicate[0].is_adverb or _SUM.search(spell(predicate)):
+        raise Unsure("“not” after “A and B” would deny it of each")
+    return [insert_before(predicate[0], "not all" if "," in texts else "not both")]
 
 
 def _float_quantifier(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:

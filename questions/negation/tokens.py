@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     | [A-Z][a-z]+\ and\ [A-Z][a-z]+
         \ (?:Act|Administration|Agency|Authority|Commission|Company|Party)\b
     | (?:[A-Za-z]\.){2,}(?:['’]s|-\w+)?
-    | (?:Mr|Mrs|Ms|Dr|St|Jr|Sr|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Lt|Mt|No|Prof|vs?|[A-Z]
+    | (?:Mr|Mrs|Ms|Dr|St|Jr|Sr|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Lt|Mt|No|Prof|etc|al|vs?|[A-Z]
         |Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)\.(?=[\s,?])(?!\sWill)
     | [$€£#@~]?\w+(?:(?:[-–‑/.&'’+]|(?<=\d)[,:](?=\d))\w+)*(?:[%+]|(?<=s)['’])?
     | \S
@@ -117,7 +117,8 @@ def remove_up_to(first: Token, kept: Token) -> Edit:
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    for edit in sorted(edits, key=lambda edit: edit.start, reverse=True):
+    """Insertions at one place keep their order."""
+    for edit in sorted(edits, key=lambda edit: edit.start)[::-1]:
         text = text[: edit.start] + edit.text + text[edit.end :]
     return text
 

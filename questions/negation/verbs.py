@@ -29,7 +29,8 @@ _OPENS_OBJECT = DETERMINERS | words("more less fewer it them him itself all both
 _PARTICLES = words("up down out off above below over under into")
 _OBJECT_THEN_VERB = words("let help make see have hear watch")
 _VERBAL_ADVERBS = words(
-    "ever never not still again also either neither both all each first otherwise further always"
+    "ever never not still again also either neither both all each first otherwise further "
+    "always soon"
 )
 _HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
 _PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
@@ -93,7 +94,9 @@ def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
 
 def _check_is_one_clause(body: Sequence[Token], scores: dict[int, float]) -> None:
     """As in "Will A win or B resign?", where one negation would cover only half."""
-    for first, second in pairwise(at for at, score in scores.items() if score > 1):
+    for first, second in pairwise(
+        at for at, score in scores.items() if score > 1 and body[at].word not in _ALSO_PARTICIPLES
+    ):
         between = {token.word for token in body[first:second]}
         if between & CONJUNCTIONS and not between & (SUBORDINATORS | {"between"}):
             raise Unsure("it asks more than one thing")
@@ -131,7 +134,9 @@ def _follows_bracket(body: Sequence[Token], at: int) -> bool:
 
 
 def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
-    """More is needed to pass over an earlier word, if `best` could depend on it."""
+    """Less is needed over a word in the object, and more over one that `best` may depend on."""
+    if rival > best and body[best + 1].word in DETERMINERS:
+        return _LEAST_LEAD / 4
     if rival > best or body[best].word == "be":
         return _LEAST_LEAD
     following = body[rival + 1].word
@@ -171,7 +176,8 @@ def _evidence_after(following: Sequence[Token]) -> float:
     if token.is_name or token.word == "that":
         return 1.5
     odds = token.entry.verb_odds
-    if odds is not None and odds > 1:
+    # In "the challenge score 75%", it is the next word that has an object.
+    if odds is not None and (odds > 1 or last.word in DETERMINERS or last.is_number):
         return -2.0
     return 1.0 if token.entry.tag == "AJ0" or token.word in PREPOSITIONS else 0.0
 
@@ -206,7 +212,8 @@ def _could_be_new_verb(token: Token) -> bool:
 def _check_subject_is_whole(subject: Sequence[Token]) -> None:
     """Refuse one that holds part of the predicate, or a clause that would take our verb."""
     last = subject[-1]
-    if (last.is_adverb and last.word not in _PLACE_AND_TIME) or last.word in ("longer", "least"):
+    is_adverb = last.is_adverb and last.word not in _PLACE_AND_TIME | {"more", "less"}
+    if is_adverb or last.word in ("longer", "least"):
         raise Unsure("an adverb may lie outside the negation")
     is_waiting = False
     for at, token in enumerate(subject[1:], 1):

@@ -49,6 +49,15 @@ Will Ana Reyes [either>neither] resign [or>nor] flee?
 Will [both >]Arcadia and Borduria [>not both ]ratify the treaty?
 Will [all >]member states [>not all ]ratify the treaty?
 Will Arcadia and Borduria [>not ]sign a trade agreement?
+Will Arcadia and Borduria [>not both ]sign the treaty?
+Will Arcadia, Borduria and Cantara [>not all ]qualify?
+Will the fifth and final volume [>not ]appear in 2031?
+Will Ana Reyes [>not ]win [>both ]Elm and Oak?
+Will Ana Reyes [>not both ]win the vote and take office?
+Will the lead [>not ]be [>both ]above 2 and below 3?
+Will [the majority of>no more than half of] judges agree?
+Will the fund [>not ]approve [one or more>any] loans?
+Will tin [>not ]fall below $9,000 at [some>any] point in May?
 Will tin [ever>never] reach $90,000?
 Will Ana Reyes [still>no longer] be mayor on 1 May?
 Will cases [>not ]exceed 100 on [at least one>any] day in May?
@@ -78,8 +87,9 @@ Is the Harlow conjecture [>not ]true?
 """
 
 UNSURE = """
-Will Arcadia and Borduria join the union?
-Will Arcadia and Borduria sign the treaty?
+Will Reyes and Vance win 95% of the vote?
+Will the Arts and Local Sports Council close?
+Will farmers and miners strike?
 Will the leaders of Arcadia and Borduria resign?
 Will the president of Arcadia or Borduria visit?
 Will Arcadia (or Borduria) land on the Moon?
@@ -91,8 +101,7 @@ Will a bus ticket cost more than $3?
 Will at least 1 million deaths be reported in any single month?
 Will at least 100 people be in hospital before June?
 Will at least one bank and one insurer fail?
-Will Ana Reyes win Elm and Oak?
-Will Ana Reyes win the vote and take office?
+Will Arcadia ban rice and wheat?
 Will Ana Reyes win or Tom Vance resign?
 Will Ana Reyes win every county?
 Will Ana Reyes win some counties?

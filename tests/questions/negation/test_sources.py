@@ -8,8 +8,8 @@ from autocast.questions.negation.resolve import is_negation_of, negate_texts, ne
 from autocast.questions.negation.rules import negate
 from autocast.questions.negation.saved import ANSWERS, OVERRIDES, update_entries
 
-BOTH = "Will Ana Reyes win Elm and Oak?"
-NOT_BOTH = "Will Ana Reyes not win both Elm and Oak?"
+BOTH = "Will Arcadia ban rice and wheat?"
+NOT_BOTH = "Will Arcadia not ban both rice and wheat?"
 
 
 def resolve(store, text, imported=None):
@@ -22,11 +22,11 @@ def test_override_beats_import_beats_endpoint_beats_rules(store):
     update_entries(store, ANSWERS, {BOTH: {"model": "m", "negated": NOT_BOTH}})
     seen.append(negation_inputs(store))
     assert resolve(store, BOTH).text == NOT_BOTH
-    imported = "Will Ana Reyes fail to win both Elm and Oak?"
+    imported = "Will Arcadia fail to ban both rice and wheat?"
     assert resolve(store, BOTH, imported).text == imported
-    update_entries(store, OVERRIDES, {BOTH: {"negated": "Will Ana Reyes lose Elm or Oak?"}})
+    update_entries(store, OVERRIDES, {BOTH: {"negated": "Will Arcadia allow rice or wheat?"}})
     seen.append(negation_inputs(store))
-    assert resolve(store, BOTH, imported).text == "Will Ana Reyes lose Elm or Oak?"
+    assert resolve(store, BOTH, imported).text == "Will Arcadia allow rice or wheat?"
     assert seen[0] != seen[1] != seen[2]
 
 
@@ -81,11 +81,11 @@ def test_any_other_import_wins(store, original, imported, needs_review):
     [
         "",
         BOTH,
-        "Will Ana Reyes win Elm or Oak?",
-        "Will Ana Reyes not win Elm?",
-        "Will Tom Vance not win both Elm and Oak?",
-        "Will Ana Reyes not fail to win Elm and Oak?",
-        "Will Ana Reyes not win Elm and Oak?",
+        "Will Arcadia ban rice or wheat?",
+        "Will Arcadia not ban rice?",
+        "Will Borduria not ban both rice and wheat?",
+        "Will Arcadia not fail to ban rice and wheat?",
+        "Will Arcadia not ban rice and wheat?",
         f"Sure! Here you go:\n{NOT_BOTH}",
     ],
 )
@@ -108,6 +108,12 @@ def test_tells_the_twin_from_the_original(original, twin):
     assert not is_negation_of(original, twin)
     assert not is_negation_of(original, original)
     assert not is_negation_of("Is snow not white?", original)
+
+
+def test_opposites_show_no_direction():
+    above, below = "Will tin close above $9,000?", "Will tin close below $9,000?"
+    assert not is_negation_of(above, below)
+    assert not is_negation_of(below, above)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,103 @@
+"""What "and" joins. "Not A and B" has two readings, and "not both A and B" has one."""
+
+import re
+from collections.abc import Sequence
+
+from autocast.questions.negation.tokens import (
+    ARTICLES,
+    PREPOSITIONS,
+    Edit,
+    Token,
+    Unsure,
+    insert_before,
+    spell,
+    words,
+)
+
+_UPWARD = words("greater more higher above over")
+_DOWNWARD = words("less fewer lower below under")
+_OPENS_ONE_THING = ARTICLES | words("its their his her")
+# What comes before an "and" that lies within the description of a single object.
+_DESCRIBES_OBJECT = re.compile(
+    r"(?:\S+ ){1,3}(?:an?|any|its|their) (?:\S+ ){1,4}(?:of|with|involving|on|for)(?: \S+){1,6}"
+)
+
+
+def joining_ands(tokens: Sequence[Token]) -> list[int]:
+    """The places of each "and" that joins two claims, and not a range or two words of one name."""
+    places = []
+    is_in_range = False
+    for at, token in enumerate(tokens):
+        if token.word in ("between", "both"):
+            is_in_range = True
+        elif token.word == "and" and spell(tokens[at + 1 : at + 2]) != "including":
+            if not is_in_range and not _is_within_phrase(tokens[:at], tokens[at + 1 :]):
+                places.append(at)
+            is_in_range = False
+    return places
+
+
+def add_both(clause: Sequence[Token]) -> list[Edit]:
+    """The edit that brings both halves of a predicate under its "not", if it needs one."""
+    places = joining_ands(clause)
+    if not places:
+        return []
+    before, after = clause[: places[0]], clause[places[0] + 1 :]
+    if len(places) == 1 and after and not words(", or") & {token.word for token in before}:
+        if opens_with_verb(after):
+            # In "agree to resign and leave" the second verb is as much agreed to as the first.
+            has_infinitive = any(
+                token.word == "to" and opens_with_verb(before[at + 1 :])
+                for at, token in enumerate(before)
+            )
+            return [] if has_infinitive else [insert_before(clause[0], "both")]
+        if first := _first_of_pair(before, after):
+            return [insert_before(first, "both")]
+        if _DESCRIBES_OBJECT.fullmatch(spell(before)) and after[0].word not in ARTICLES:
+            return []
+    raise Unsure("“and” may lie outside the negation")
+
+
+def opens_with_verb(tokens: Sequence[Token]) -> bool:
+    first = next((token for token in tokens if not token.is_adverb), None)
+    return first is not None and (first.entry.verb_odds or 0) > 0
+
+
+def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | None:
+    """The start of "above 2 and below 3", or of "Elm and Oak"."""
+    if after[0].word in _DOWNWARD:
+        return next((token for token in reversed(before) if token.word in _UPWARD), None)
+    start = next((at for at in range(len(before), 0, -1) if not before[at - 1].is_name), 0)
+    end = next((at for at, token in enumerate(after) if not token.is_name), len(after))
+    if not (0 < start < len(before) and end) or any(token.is_possessive for token in after[:end]):
+        return None
+    opens = start == 1 or before[start - 1].word in words("in on to against from")
+    closes = end == len(after) or after[end].word in PREPOSITIONS - {"of"}
+    return before[start] if opens and closes else None
+
+
+def _is_within_phrase(before: Sequence[Token], after: Sequence[Token]) -> bool:
+    """As in "clearly and publicly", or before a single thing: "the fifth and final volume"."""
+    if not before or not after:
+        return False
+    if (before[-1].word, after[0].word) == ("up", "running"):
+        return True
+    if before[-1].word.endswith("ly") and before[-1].is_adverb and after[0].is_adverb:
+        return True
+    start = next((at for at in range(len(before), 0, -1) if not _is_modifier(before[at - 1])), 0)
+    opener = before[start - 1] if start else before[0]
+    has_opener = opener.word in _OPENS_ONE_THING or opener.is_possessive
+    end = next((at for at, token in enumerate(after) if not _is_modifier(token)), len(after))
+    nouns = after[end : end + 1]
+    return (
+        has_opener
+        and start < len(before)
+        and end > 0
+        and any(noun.entry.tag == "NN1" and noun.word.isalpha() for noun in nouns)
+        and not any(token.entry.tag == "NN2" for token in after[end + 1 : end + 2])
+    )
+
+
+def _is_modifier(token: Token) -> bool:
+    is_qualifier = token.is_name or token.is_number or token.entry.tag in ("AJ0", "ORD")
+    return is_qualifier and not token.is_possessive
