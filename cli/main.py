@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from autocast.cli import corpus, index, models, questions, release
+from autocast.cli import corpus, index, models, proficiency, questions, release
 from autocast.cli.options import Root
 from autocast.cli.output import printable
 from autocast.common.errors import AutocastError
@@ -21,6 +21,7 @@ app.add_typer(questions.app, name="questions")
 app.add_typer(index.app, name="index")
 app.add_typer(release.app, name="release")
 app.add_typer(models.app)
+app.add_typer(proficiency.app, name="proficiency")
 
 
 @app.callback()

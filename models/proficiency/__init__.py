@@ -1,0 +1,1 @@
+"""Forecaster proficiency: an item response model of quantile forecasts."""

@@ -1,0 +1,203 @@
+"""Users' forecasts, in long or wide form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autocast.common.cells import infer_decimal_comma, parse_number
+from autocast.common.errors import AutocastError
+from autocast.common.tabular import Columns, Row, read_rows
+from autocast.models.proficiency.forecasts import (
+    Floats,
+    Forecasts,
+    Indices,
+    listed,
+    run_numbers,
+    run_starts,
+)
+
+MAX_LEVELS = 200
+# Squares of larger values, once scaled, could overflow.
+MAX_SIZE = 1e100
+
+FORECASTER = ["forecaster id", "person", "person id", "participant", "participant id", "subject"]
+FORECASTER += [
+    "subject id",
+    "respondent",
+    "respondent id",
+    "user",
+    "user id",
+    "model",
+    "name",
+    "id",
+]
+ITEM = ["item id", "question id", "question"]
+_ALIASES = {
+    "forecaster": FORECASTER,
+    "item": ITEM,
+    "wave": ["round"],
+    "quantile": ["quantile level", "percentile", "level", "q", "p", "probability"],
+    "value": ["forecast", "response", "estimate", "prediction", "answer"],
+}
+_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_LEVEL = (
+    r"(?:(?:q|p|x|quantile|percentile|pct)[ _]?)?(\d*[.,]?\d+)(?:st|nd|rd|th)? ?(%|percentile)?"
+)
+_LEVEL_COLUMN = re.compile(rf"(?:(.+?)[ _:/-]+)??(?:{_LEVEL}|median)", re.IGNORECASE)
+
+
+def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
+    """Read a row for each value, for each answer (q05, q25…) or for each forecaster (gas_q05…)."""
+    records = list(_records(path, encoding))
+    places, people, items, waves, levels, cells = (
+        zip(*records, strict=True) if records else [()] * 6
+    )
+    value = parse_values(path, places, cells)
+    if np.isnan(value).all():
+        raise AutocastError(
+            f"{path} holds no forecast. It needs the columns forecaster, item, quantile and value; "
+            "or forecaster, item, q05, q25…; or forecaster, ITEM_q05, ITEM_q25…"
+        )
+    rows = np.flatnonzero(~np.isnan(value))
+    for name, column in (("forecaster", people), ("item", items), ("quantile", levels)):
+        _require_filled(path, places, rows, name, column)
+    if any(wave is not None for wave in waves):
+        _require_filled(path, places, rows, "wave", waves)
+    forecasters, forecaster = _number(people, _natural_order)
+    item_names, item = _number(items, _natural_order)
+    wave_names, wave = _number(waves, lambda name: _natural_order(name)[1::2])
+    level = _parse_levels(path, places, levels)
+    keys = (forecaster, item, wave, level)
+    rows = rows[np.lexsort([key[rows] for key in reversed(keys)])]
+    starts = run_starts(*(key[rows] for key in keys))
+    first = rows[starts][run_numbers(starts, len(rows))]
+    if len(clashes := np.flatnonzero(value[rows] != value[first])):
+        one, other = first[clashes[0]], rows[clashes[0]]
+        raise AutocastError(
+            f"{path}, {places[one]} and {places[other]}: {people[one]} has two values for "
+            f"{items[one]} at the level {level[one]:g}. Remove one, or add a wave column."
+        )
+    columns = (column[rows[starts]] for column in (*keys, value))
+    forecasts = Forecasts(forecasters, item_names, wave_names, *columns)
+    if np.bincount(forecasts.answer).max() > MAX_LEVELS:
+        raise AutocastError(f"{path} has an answer of over {MAX_LEVELS} quantiles. Keep fewer.")
+    return forecasts.where(np.ones(len(forecasts), dtype=bool))
+
+
+def good_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
+    for row in read_rows(path, columns, encoding):
+        if row.error:
+            raise AutocastError(f"{path}, {row.place}: {row.error}.")
+        yield row
+
+
+def parse_name(cell: object) -> str:
+    """A column of ids that has a blank is saved by pandas as 17.0."""
+    return "" if cell is None else re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip())
+
+
+def parse_values(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:
+    """NaN for no answer. A percent sign is a unit, like a currency sign: 4.2% is 4.2."""
+    distinct = dict.fromkeys(_hashable(path, cells))
+    decimal_comma = infer_decimal_comma(distinct)
+    for cell in distinct:
+        text = cell.strip().removesuffix("%") if isinstance(cell, str) else cell
+        try:
+            is_absent = cell is None or str(text).casefold() in _NO_ANSWER
+            distinct[cell] = number = np.nan if is_absent else parse_number(text, decimal_comma)
+            if abs(number) > MAX_SIZE:
+                raise ValueError(f"{cell} is beyond the limit of {MAX_SIZE:g}")
+        except ValueError as error:
+            place = places[cells.index(cell)]
+            raise AutocastError(
+                f"{path}, {place}: {error}. Correct it or leave it blank."
+            ) from None
+    return np.fromiter(map(distinct.__getitem__, cells), float, len(cells))
+
+
+def _hashable(path: Path, cells: Sequence[Any]) -> Sequence[Any]:
+    if not {list, dict}.isdisjoint(map(type, cells)):
+        raise AutocastError(f"{path} has a list or an object in a cell. Give one value a cell.")
+    return cells
+
+
+def _records(path: Path, encoding: str) -> Iterator[tuple[Any, ...]]:
+    """Place, forecaster, item, wave, level and value."""
+    columns = Columns(_ALIASES, ["forecaster"], others=lambda name: bool(_level_column(name)))
+    for row in good_rows(path, columns, encoding):
+        forecaster, item, wave, level, value, *wide = row.values.values()
+        if not wide or (level is not None and value is not None):
+            yield row.place, forecaster, item, wave, level, value
+            continue
+        for name, cell in list(row.values.items())[len(_ALIASES) :]:
+            prefix, level = _level_column(name) or (None, None)
+            # Beside an item column, only a bare level is one: "attempt 2" is not.
+            if item is None or prefix is None:
+                yield row.place, forecaster, prefix or item, wave, level, cell
+
+
+@lru_cache(maxsize=1 << 16)
+def _level_column(name: str) -> tuple[str | None, str] | None:
+    """The item, if any, and the level that a wide column's name gives."""
+    if len(name) > 300 or not (match := _LEVEL_COLUMN.fullmatch(name.strip())):
+        return None
+    prefix, number, percent = match.groups()
+    if prefix and prefix.casefold() == "unnamed":  # The index, as pandas saves it again.
+        return None
+    if prefix and prefix.casefold() in ("value", *_ALIASES["value"]):
+        prefix = None
+    return prefix, f"{number}{'%' if percent else ''}" if number else "50%"
+
+
+def _parse_levels(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:
+    """Levels are percentages if any of them is over 1."""
+    texts = {cell: _level_column(str(cell)) for cell in dict.fromkeys(_hashable(path, cells))}
+    written = {cell: each[1] for cell, each in texts.items() if each and not each[0]}
+    levels = {cell: parse_number(text, decimal_comma=True) for cell, text in written.items()}
+    bare = [cell for cell, text in written.items() if "%" not in text]
+    if any(levels[cell] > 1 for cell in bare):
+        levels |= {cell: levels[cell] / 100 for cell in bare}
+    levels = {cell: round(level, 6) for cell, level in levels.items()}
+    for cell in texts:
+        if cell is not None and not 0 < levels.get(cell, 0) < 1:
+            raise AutocastError(
+                f"{path}, {places[cells.index(cell)]}: {cell!r} is not a quantile level. "
+                "Write one between 0 and 1, or between 0% and 100%, without the ends."
+            )
+    if len(levels) > 1 and max(levels.values()) < 0.25:
+        raise AutocastError(
+            f"{path}: {listed(list(written.values()))} look like ranks, not quantile levels. "
+            "Name each by its level, as in q05, q25, q50."
+        )
+    return np.fromiter(map((levels | {None: 0.5}).__getitem__, cells), float, len(cells))
+
+
+def _require_filled(
+    path: Path, places: Sequence[str], rows: Indices, name: str, column: Sequence[Any]
+) -> None:
+    if None in _hashable(path, column):
+        for row in rows:
+            if column[row] is None:
+                raise AutocastError(
+                    f"{path}, {places[row]}: a value has no {name}. Fill it in, or add the column."
+                )
+
+
+def _natural_order(name: str) -> list[Any]:
+    """Text and numbers by turns, so that wave 2 comes before wave 10."""
+    parts = re.split(r"(\d{1,18})", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def _number(cells: Iterable[Any], order: Any) -> tuple[list[str], Indices]:
+    name_of = {cell: parse_name(cell) for cell in dict.fromkeys(cells)}
+    names = sorted(dict.fromkeys(name_of.values()), key=order)
+    position = {name: number for number, name in enumerate(names)}
+    number_of = {cell: position[name] for cell, name in name_of.items()}
+    return names, np.fromiter(map(number_of.__getitem__, cells), np.intp)
