@@ -17,6 +17,7 @@ from autocast.questions.cultivate.question import (
     LayoutError,
     Probability,
     Question,
+    choice_id,
     first_fault,
     read_question,
     validated,
@@ -86,7 +87,7 @@ def _parse_prediction_sets(capture: Capture) -> Iterator[Record]:
         made = [one for one in each.predictions if not one.refunded_at]
         if not made or any(one.made_after_correctness_known for one in made):
             continue
-        shares = {str(one.answer_id): one.forecasted_probability for one in made}
+        shares = {choice_id(one.answer_id): one.forecasted_probability for one in made}
         forecasts.append(Forecast(each.forecaster, each.created_at, shares))
         # The consensus is computed when a forecast is filled, which may be after later ones came.
         at = max([each.created_at, *(one.filled_at for one in made if one.filled_at)])
@@ -133,7 +134,7 @@ def _check_filter(capture: Capture, numbers: set[int]) -> None:
 def _published(consensus: dict[datetime, dict[int, float]], method: str) -> Crowd | None:
     answers = sorted({answer for row in consensus.values() for answer in row})
     points = [(at, [row.get(answer) for answer in answers]) for at, row in consensus.items()]
-    return Crowd.of("published", points, list(map(str, answers)), method) if answers else None
+    return Crowd.of("published", points, list(map(choice_id, answers)), method) if answers else None
 
 
 QUESTIONS = Format("cultivate_api_questions", _parse_questions, scrub=scrub_api)

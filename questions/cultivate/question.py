@@ -101,7 +101,12 @@ class Question(BaseModel):
 
     @property
     def choice_ids(self) -> tuple[str, ...]:
-        return tuple(str(answer.id or answer.name) for answer in self.choices)
+        return tuple(choice_id(each.id) if each.id else each.name for each in self.choices)
+
+
+def choice_id(answer_id: int) -> str:
+    """Marked, because an answer's text may be a number too."""
+    return f"answer {answer_id}"
 
 
 def validated(model: type[Model], value: Any, origin: str) -> Model:

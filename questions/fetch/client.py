@@ -20,7 +20,6 @@ from autocast.questions.fetch.settings import FetchSettings
 
 MAX_RESPONSE_BYTES = 64 << 20
 MAX_WAIT_SECONDS = 600
-MAX_PAGES = 5_000
 _ATTEMPTS = 5
 _REDIRECTS = 5
 _ROBOTS_BYTES = 512 << 10

@@ -1,9 +1,10 @@
 """Which platforms the user has an account on, and how gently to ask them."""
 
-from typing import Annotated, Literal, Self
+import os
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr
 
 from autocast.common.settings import Settings
 
@@ -18,7 +19,8 @@ def _check_address(address: str) -> str:
         raise ValueError("it must start with https://")
     if parts.scheme == "http" and parts.hostname not in _LOOPBACK:
         raise ValueError("plain http:// would expose your credentials; use https://")
-    return f"{parts.scheme}://{parts.netloc.lower()}"
+    # A redirect names the same site without its default port.
+    return f"{parts.scheme}://{parts.netloc.lower()}".removesuffix(":443")
 
 
 def _check_token(token: SecretStr) -> SecretStr:
@@ -34,37 +36,41 @@ Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
 class FetchSettings(Settings):
-    metaculus_url: Address = "https://www.metaculus.com"
-    metaculus_token: Token | None = None
+    """What platforms share. Each has a subclass, so that one's bad setting stops no other."""
 
-    gjopen_url: Address = "https://www.gjopen.com"
-    gjopen_email: SecretStr | None = None
-    gjopen_password: SecretStr | None = None
-
-    # No default: Foretell has closed, and a lapsed domain must never be sent a password.
-    cset_url: Address | None = None
-    cset_email: SecretStr | None = None
-    cset_password: SecretStr | None = None
-    cset_source: Literal["api", "pages"] = "api"
+    credentials: ClassVar[tuple[str, ...]] = ()
 
     # Metaculus publishes no limit. The more careful of its clients make 8 requests in 30 seconds.
     fetch_requests_per_minute: float = Field(16, gt=0)
     fetch_timeout_seconds: float = Field(60, gt=0, le=3600)
 
-    @model_validator(mode="after")
-    def _credentials_are_whole(self) -> Self:
-        for names in (
-            ("gjopen_email", "gjopen_password"),
-            ("cset_email", "cset_password", "cset_url"),
-        ):
-            missing = [name for name in names if getattr(self, name) is None]
-            if given := [name for name in names[:2] if name not in missing]:
-                if missing:
-                    raise ValueError(
-                        f"{variables(given)} is set without {variables(missing)}. Set all or none."
-                    )
-        return self
+    @classmethod
+    def is_given(cls) -> bool:
+        """Whether any credential is in the environment, right or wrong."""
+        return any(value and name.upper() in cls.credentials for name, value in os.environ.items())
 
 
-def variables(names: list[str]) -> str:
-    return " and ".join(f"AUTOCAST_{name.upper()}" for name in names)
+class MetaculusSettings(FetchSettings):
+    credentials = ("AUTOCAST_METACULUS_TOKEN",)
+
+    metaculus_url: Address = "https://www.metaculus.com"
+    metaculus_token: Token
+    metaculus_comments: bool = True
+
+
+class GjopenSettings(FetchSettings):
+    credentials = ("AUTOCAST_GJOPEN_EMAIL", "AUTOCAST_GJOPEN_PASSWORD")
+
+    gjopen_url: Address = "https://www.gjopen.com"
+    gjopen_email: SecretStr
+    gjopen_password: SecretStr
+
+
+class CsetSettings(FetchSettings):
+    credentials = ("AUTOCAST_CSET_EMAIL", "AUTOCAST_CSET_PASSWORD")
+
+    # No default: Foretell has closed, and a lapsed domain must never be sent a password.
+    cset_url: Address
+    cset_email: SecretStr
+    cset_password: SecretStr
+    cset_source: Literal["api", "pages"] = "api"

@@ -105,7 +105,8 @@ def comment(number, person, time, words="", **percents):
         </span><span>(+12%)</span></div><div class="answer-col">{name}</div></div>"""
         for name, share in percents.items()
     )
-    forecast = f"""<div class="prediction-set"><a class="membership-link" data-name="{PEOPLE[person]}"
+    forecast = f"""<div class="prediction-set">
+      <a class="membership-link" data-name="{PEOPLE[person]}"
       href="https://forecasts.example/memberships/{person}"><span>{PEOPLE[person]}</span></a>
       <div class="prediction-values"><div class="answer-col"><div class="info-heading">Answer</div>
       </div>{rows}</div></div>"""

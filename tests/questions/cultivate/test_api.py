@@ -19,7 +19,7 @@ def test_the_vendors_questions(sample):
     assert undecided.choices == ("answer-name-11", "answer-name-12", "answer-name-13")
     assert (undecided.question_id, undecided.answer, undecided.crowd) == ("C5", None, None)
     assert "not to exactly one answer" in aside.reason
-    assert (binary.qtype, binary.status, binary.choice_ids) == ("t/f", "upcoming", ("14",))
+    assert (binary.qtype, binary.status, binary.choice_ids) == ("t/f", "upcoming", ("answer 14",))
 
 
 def test_the_vendors_prediction_sets(sample):
@@ -29,9 +29,10 @@ def test_the_vendors_prediction_sets(sample):
     del page["prediction_sets"][0]
     [record] = parsed(api.PREDICTION_SETS, page, number=2, letter="C")
     [forecast] = record.forecasts
+    labels = ("answer 4", "answer 5", "answer 6")
     assert forecast.forecaster == pseudonym("foretell", 5)
-    assert forecast.probabilities == dict.fromkeys("456", 0.3333)
-    assert (record.crowd.labels, record.crowd.values.tolist()) == (tuple("456"), [[0.3333] * 3])
+    assert forecast.probabilities == dict.fromkeys(labels, 0.3333)
+    assert (record.crowd.labels, record.crowd.values.tolist()) == (labels, [[0.3333] * 3])
 
 
 def test_the_vendors_consensus_strategies_stay_apart(sample):

@@ -89,7 +89,7 @@ def test_an_open_question():
         "https://port.example/plan?a=1&b=2",
     )
     assert (record.scheduled_close_at, record.closed_at) == (at("2024-06-01"), None)
-    assert record.choice_ids == record.crowd.labels == ("71", "70")
+    assert record.choice_ids == record.crowd.labels == ("answer 71", "answer 70")
     assert (record.crowd.status, points(record.crowd)) == ("snapshot", {NOW: [0.3, 0.7]})
 
 
