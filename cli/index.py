@@ -1,13 +1,14 @@
 """`autocast index …`"""
 
 from dataclasses import asdict
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from autocast.cli.options import Json, Root, Workers, day_option
-from autocast.cli.output import print_json, print_reports, print_text
+from autocast.cli.output import print_json, print_reports, print_rows, print_text
 
 app = typer.Typer(
     help="Index the corpus, retrieve for questions, and search.", no_args_is_help=True
@@ -45,9 +46,7 @@ def rerank(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            help="A cross-encoder's name or folder. Default: AUTOCAST_RERANKER, or else the paper's."
-        ),
+        typer.Option(help="A name or folder. Default: AUTOCAST_RERANKER, or else the paper's."),
     ] = None,
     tokens: Annotated[int | None, typer.Option(help="Of a pair. Default: 512.")] = None,
     best_passage: Annotated[
@@ -103,3 +102,70 @@ def search(
         print_text(f"   {hit.url}\n   {hit.snippet}\n")
     if not hits and not as_json:
         print_text("No article matches.")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="The file to write or replace.")],
+    format: Annotated[
+        str, typer.Option(help="trec, trec-daily, fid-static or fid-temporal.")
+    ] = "trec",
+    release: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Export a split of this release instead.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Of the release. Default: train.")] = None,
+    k: Annotated[
+        int | None, typer.Option(min=1, help="Articles for a question, or for each of its days.")
+    ] = None,
+    half_life: Annotated[
+        float | None, typer.Option(metavar="DAYS", help="Halve a score for each such age.")
+    ] = None,
+    passage_words: Annotated[
+        int | None, typer.Option(min=1, help="Write each article's best passage of this length.")
+    ] = None,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Write the retrieved articles as a TREC run, or as the paper's training JSON for FiD."""
+    from autocast.common.settings import open_store
+    from autocast.index import export as exporter
+
+    if split and not release:
+        raise typer.BadParameter("Only a release has splits. Add --release NAME.")
+    view = exporter.View(format, k, half_life, passage_words)
+    count = exporter.export(open_store(root), file, view, release, split or "train")
+    unit = "lines" if format.startswith("trec") else "questions"
+    if as_json:
+        print_json({"file": file, unit: count})
+    else:
+        print_text(f"Wrote {count:,} {unit} to {file}.")
+
+
+@app.command()
+def coverage(
+    question_ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[QUESTION_ID]...", help="Default: all.")
+    ] = None,
+    until: Annotated[
+        date | None, day_option("--until", "The last day. Default: yesterday.")
+    ] = None,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Show each question's days that have no shard, await retrieval, or gave no hit."""
+    from autocast.common.settings import open_store
+    from autocast.index.coverage import coverage as measure
+
+    until = until or datetime.now(UTC).date() - timedelta(1)
+    rows = [dict(vars(row)) for row in measure(open_store(root), until, question_ids or ())]
+    if not as_json:
+        for row in rows:
+            for gap in ("no_shard", "not_retrieved", "no_hit"):
+                row[gap] = _describe_runs(row[gap], None if question_ids else 1)
+    print_rows(rows, as_json)
+
+
+def _describe_runs(runs: list[tuple[date, date]], most: int | None) -> str:
+    days = sum((last - first).days + 1 for first, last in runs)
+    named = [f"{first}" if first == last else f"{first} to {last}" for first, last in runs[:most]]
+    return f"{days:,} ({', '.join(named)}{', …' if runs[len(named) :] else ''})" if runs else "0"

@@ -10,6 +10,7 @@ _WORD = re.compile(r"\w+")
 _SENTENCE_ENDS = tuple(f"{stop}{quote}" for stop in ".!?" for quote in ("", '"', "”", "’"))
 # Words are matched by their first letters, a stemmer that needs no language.
 _STEM_LETTERS = 5
+_TIE_BREAK = 1e-9
 _FILLER = frozenset(
     _WORD.findall(
         "a an and any are as at be been by did do does for from had has have how if in into is it "
@@ -34,7 +35,9 @@ def best_passage(question: str, text: str, words: int) -> str:
     }
     matches = [(stem, place) for place, token in enumerate(tokens) for stem in stems[token]]
     starts = _starts(tokens, words)
-    scores = np.zeros(len(starts))
+    scores = _TIE_BREAK * np.array(
+        [s == 0 or tokens[s - 1].endswith(_SENTENCE_ENDS) for s in starts]
+    )
     for stem, total in sorted(Counter(stem for stem, _ in matches).items()):
         places = [place for each, place in matches if each == stem]
         counts = np.searchsorted(places, starts + words) - np.searchsorted(places, starts)

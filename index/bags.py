@@ -78,8 +78,9 @@ class _Counter:
         line_ends = np.arange(1, len(word_counts) + 1, dtype=np.int32)
         all_owners = np.concatenate([first_owners, np.repeat(owners[several], more), line_ends])
         all_terms = np.concatenate([first_terms, further_terms, np.zeros_like(line_ends)])
-        key_type = np.int32 if len(word_counts) + 1 << self._term_bits < 2**31 else np.int64
-        keys = all_owners.astype(key_type, copy=False) << self._term_bits | all_terms
+        if len(word_counts) + 1 << self._term_bits >= 2**31:
+            all_owners = all_owners.astype(np.int64)
+        keys = all_owners << self._term_bits | all_terms
         keys, counts = np.unique(keys, return_counts=True)
         return Bags(self._spell(keys & (1 << self._term_bits) - 1, counts), signatures)
 

@@ -98,7 +98,7 @@ def _buffer(thread: int) -> tuple[Any, Integers]:
     size = 2 * _POSTINGS_AT_ONCE
     memory = java("java.nio.ByteBuffer").allocateDirect(4 * size)
     out = memory.order(java("java.nio.ByteOrder").nativeOrder()).asIntBuffer()
-    return out, np.frombuffer((ctypes.c_int32 * size).from_address(out.address), np.int32)
+    return out, np.ctypeslib.as_array((ctypes.c_int32 * size).from_address(out.address))
 
 
 def _pairs_loop(iterator: str, value: Handle) -> Handle:

@@ -29,7 +29,7 @@ from autocast.common.store import Store
 from autocast.common.work import Attempt, Job, Report, Runner, Stage, run_here, run_stage
 from autocast.index.ranking import write_ranked
 from autocast.index.schedule import hash_query
-from autocast.index.scores import PAIR, cached_scores, score_pairs
+from autocast.index.scores import PAIR, cached_scores, load_reranker, score_pairs
 from autocast.index.settings import RerankSettings
 
 RERANK = Stage("rerank", batch=16)
@@ -45,9 +45,12 @@ def rerank(
     with store.lock("index"), store.lock("rerank"):
         jobs = plan_rerank(store, settings)
         done, retrieved = read_manifests(store, RERANK.name), read_manifests(store, RETRIEVED.stage)
-        for job in jobs:
-            details = retrieved[job.unit].built.details
-            if job.unit in done and details != {"order": "rerank", "reranker": settings.name}:
+        reranked = {"order": "rerank", "reranker": settings.name}
+        if pending := [job for job in jobs if retrieved[job.unit].built.details != reranked]:
+            # A wrong name should fail once, and not once for each day.
+            load_reranker(settings)
+        for job in pending:
+            if job.unit in done and done[job.unit].is_current(job.recipe):
                 # Retrieval can lose a day's scores with no change of recipe, as after damage.
                 write_manifest(store, RERANK.name, Manifest(job.unit))
         report = run_stage(store, RERANK, jobs, runner)

@@ -15,7 +15,7 @@ from autocast.common.manifests import Built, Manifest, Recipe, read_manifests
 from autocast.common.rerank_scores import with_scores
 from autocast.common.schemas import ARTICLES, RETRIEVED
 from autocast.common.store import Store
-from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
+from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage, stale_jobs
 from autocast.index.queries import Query, parse_queries
 from autocast.index.ranking import write_ranked
 from autocast.index.schedule import Stretch, digest_days, read_schedule
@@ -51,6 +51,11 @@ def plan_retrieval(store: Store) -> list[Job]:
         work = _Day(store, day, recipe, previous, shards.get(day), edition)
         jobs.append(Job(str(day), recipe, work.build))
     return jobs
+
+
+def pending_days(store: Store) -> list[date]:
+    stale = stale_jobs(plan_retrieval(store), read_manifests(store, RETRIEVAL.name))
+    return [date.fromisoformat(job.unit) for job in stale]
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Rerank scores for pairs of query and article, cached by model, day, query and article."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,10 +18,21 @@ from autocast.common.rerank_scores import SCORES, with_scores
 from autocast.common.store import Store
 from autocast.index.settings import RerankSettings
 
+if TYPE_CHECKING:
+    from autocast.index.cross_encoder import CrossEncoder
+
 PAIR = ["query_hash", "article_id"]
 
-# As measured on English news with a WordPiece vocabulary.
+# Roughly, for English news.
 _WORDS_PER_TOKEN = 0.72
+
+
+def load_reranker(settings: RerankSettings) -> CrossEncoder:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise AutocastError("Reranking needs the `models` extra: run `uv sync --extra models`.")
+    from autocast.index.cross_encoder import load_cross_encoder
+
+    return load_cross_encoder(settings.reranker, settings.rerank_tokens)
 
 
 def cached_scores(
@@ -50,19 +64,13 @@ def score_pairs(
     pairs = pairs.select(PAIR).filter(pc.is_in(pairs["article_id"], found["article_id"]))
     if not len(pairs):
         return SCORES.empty_table()
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise AutocastError("Reranking needs the `models` extra: run `uv sync --extra models`.")
-    from autocast.index.cross_encoder import load_cross_encoder
-
     articles = {row["article_id"]: row for row in found.to_pylist()}
     questions = [queries[query_hash] for query_hash in pairs["query_hash"].to_pylist()]
     passages = [
         _passage(question, articles[article_id], settings)
         for question, article_id in zip(questions, pairs["article_id"].to_pylist(), strict=True)
     ]
-    scores = load_cross_encoder(settings.reranker, settings.rerank_tokens).score(
-        questions, passages
-    )
+    scores = load_reranker(settings).score(questions, passages)
     return pairs.append_column("rerank_score", pa.array(scores))
 
 
