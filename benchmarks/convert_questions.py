@@ -88,7 +88,7 @@ def _from_series(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_renamed(row: dict[str, Any]) -> dict[str, Any]:
-    """The collector cut three times to days. The end of the day never dates an outcome too early."""
+    """Three times were cut to days. The end of the day never dates an outcome too early."""
     return row | {
         "title": row["question"],
         "question": None,

@@ -5,10 +5,14 @@ from typing import Annotated
 
 import typer
 
+from autocast.cli.fetch import fetch
+from autocast.cli.negate import negate
 from autocast.cli.options import Encoding, Json, Root
 from autocast.cli.output import print_reports
 
 app = typer.Typer(help="Collect and negate questions.", no_args_is_help=True)
+app.command()(negate)
+app.command()(fetch)
 
 
 @app.command("import")
@@ -21,7 +25,7 @@ def import_files(
     root: Root = None,
     as_json: Json = False,
 ) -> None:
-    """Import the Autocast release, Metaculus, Foretell or ForecastBench files, or your own table."""
+    """Import Autocast, Metaculus, Foretell or ForecastBench files, or a table of your own."""
     from autocast.common.progress import with_progress
     from autocast.common.settings import open_store
     from autocast.common.work import run_here

@@ -43,11 +43,13 @@ def _has_fields(capture: Capture, columns: Columns) -> bool:
 
 
 def _is_release(capture: Capture) -> bool:
-    """A user's own table may borrow the column names, but not the ids as well."""
+    """A user's own table may borrow the column names, but not the ids, crowds or ranges as well."""
     if not _has_fields(capture, _COLUMNS):
         return False
     rows = (row.values for row in _rows(capture, _COLUMNS) if row.error is None)
-    return any(("crowd" in row and row["crowd"] is not None) or _has_id(row) for row in rows)
+    return any(
+        _has_id(row) or row.get("crowd") or "deriv_ratio" in str(row.get("choices")) for row in rows
+    )
 
 
 def _has_id(row: Mapping[str, Any]) -> bool:
@@ -117,12 +119,13 @@ def _question(place: str, row: Mapping[str, Any], day_first: bool | None) -> Rec
         prediction_count=fields.read_count(row.get("prediction_count")),
         crowd=_crowd(fields.read_literal(row.get("crowd"))),
         may_be_twin=qtype == "t/f" and _has_id(row) and not stated_status,
-        is_secondhand=True,
+        # Answers were joined to the test file by text, which is wrong where a text recurs.
+        distance=1 if stated_status else 2,
     )
     if qtype == "t/f":
         return replace(record, answer=answer and fields.read_yes_no(answer))
     if qtype == "mc":
-        choices = fields.read_texts(row["choices"])
+        choices = fields.read_choices(row["choices"])
         return replace(
             record, choices=choices, answer=answer and fields.choice_lettered(answer, choices)
         )

@@ -10,6 +10,7 @@ from autocast.common.schemas import SET_ASIDE
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
 from autocast.questions import captures
+from autocast.questions.history import fetched_items
 from autocast.questions.merge import merge
 from autocast.questions.negation.resolve import negation_inputs
 from autocast.questions.parsed import PARSED, parse_batch, parse_recipe, parsed_path, read_items
@@ -43,7 +44,7 @@ def plan_questions(store: Store) -> list[Job]:
 
 
 def build_questions(store: Store, runner: Runner = run_here) -> list[Report]:
-    """Parse what has been captured since the last build, then merge, negate and write the tables."""
+    """Parse the captures that are new, then merge, negate and write the tables."""
     with store.lock("questions"):
         captures.pack_loose(store)
         batches = captures.batch_names(store)
@@ -69,8 +70,10 @@ def unusable_captures(store: Store) -> dict[str, str]:
 
 
 def _build(store: Store, batches: list[str]) -> Built:
-    items = (item for batch in batches for item in read_items(store, parsed_path(batch)))
-    return write_tables(store, merge(items))
+    fetched = [batch for batch in batches if batch.startswith(captures.FETCHED)]
+    imported = [batch for batch in batches if batch.startswith(captures.IMPORTED)]
+    items = [item for batch in imported for item in read_items(store, parsed_path(batch))]
+    return write_tables(store, merge(items + fetched_items(store, fetched)))
 
 
 def _notes(store: Store, counts: Mapping[str, int]) -> list[str]:

@@ -1,8 +1,8 @@
 """Raw responses and files, saved before they are parsed, and the formats that read them.
 
-Each capture is first a Parquet file of one row in `LOOSE`, named after its content. A build packs
-the loose ones into a batch that never changes again, so that it is parsed once, and years of
-nightly refreshes list one file a night.
+A fetched capture is first a Parquet file of one row in `LOOSE`, named after its time and content.
+A build packs the loose ones into a batch that never changes again, so that it is parsed once, and
+years of nightly refreshes list one file a night. Imported files go straight into batches.
 
 A fetcher calls `parse_capture(save_capture(store, Capture(kind, url, body, now)))`: the response is
 then safe, and a changed layout raises. The next `build_questions` takes it in.
@@ -71,7 +71,7 @@ def format_of(kind: str) -> Format:
 def save_capture(store: Store, capture: Capture) -> Capture:
     """Scrub a fetched response, store it, and return it as stored. It needs no lock."""
     scrubbed = scrub_capture(capture)
-    _write(store, f"{LOOSE}/{scrubbed.capture_id}.parquet", [scrubbed])
+    _write(store, f"{LOOSE}/{_stamp(scrubbed)}-{scrubbed.capture_id}.parquet", [scrubbed])
     return scrubbed
 
 
@@ -114,10 +114,7 @@ def pack_loose(store: Store) -> None:
     """
     paths = [f"{LOOSE}/{name}" for name in store.names(LOOSE)]
     for batch in _batched(each for path in paths for each in read_captures(store, path)):
-        last = max(
-            (f"{each.fetched_at:%Y%m%dT%H%M%S}" for each in batch if each.fetched_at), default="0"
-        )
-        _write_batch(store, f"{FETCHED}{last}-", batch)
+        _write_batch(store, f"{FETCHED}{_stamp(batch[-1])}-", batch)
     for path in paths:
         store.delete(path)
 
@@ -162,6 +159,10 @@ def _placed(item: Record | SetAside, capture: Capture) -> Record | SetAside:
     return replace(
         item, origin=capture.origin, capture_id=capture.capture_id, fetched_at=fetched_at
     )
+
+
+def _stamp(capture: Capture) -> str:
+    return f"{capture.fetched_at:%Y%m%dT%H%M%S%f}" if capture.fetched_at else "0"
 
 
 def _batched(captures: Iterable[Capture]) -> Iterator[list[Capture]]:

@@ -25,7 +25,8 @@ _SUBCATEGORIES = {
         "Pandemic": "pandemics, epidemic*, outbreak*, infectious disease*, monkeypox, ebola",
         "Effective Altruism": "givewell, open philanthropy, charit*",
         "Animal Welfare": "animal charity, cage-free, vegan*, plant-based, meat",
-        "Sports": "sport, olympic*, world cup, nfl, nba, mlb, uefa, fifa, league, championship*, chess",
+        "Sports": "sport, olympic*, world cup, nfl, nba, mlb, uefa, fifa, league, "
+        "championship*, chess",
         "Entertainment": "film*, movie*, box office, oscar*, academy award*, music, video game*",
         "Climate": "warming, temperature*, co2, emissions, sea ice",
         "Environment": "environmental, hurricane*, wildfire*, pollution, species, earthquake*",
@@ -37,7 +38,8 @@ _SUBCATEGORIES = {
         "": "social",
     },
     "Science & Tech": {
-        "AI": "artificial intelligence, machine learning, openai, deepmind, language model*, agi, gpt*",
+        "AI": "artificial intelligence, machine learning, openai, deepmind, language model*, "
+        "agi, gpt*",
         "Computer Science": "algorithm*, state-of-the-art, arxiv, quantum comput*",
         "Computing": "computer*, software, internet, supercomputer*, cyber*",
         "Mathematics": "math, maths, conjecture, theorem",
@@ -58,7 +60,8 @@ _SUBCATEGORIES = {
         "price, market cap*, ipo, yield",
         "Infrastructure": "railway*, pipeline*",
         "Industry": "production, oil, airline*, vehicles",
-        "Business": "compan*, revenue*, sales, bankrupt*, merger*, acqui*, ceo, tesla, amazon, apple",
+        "Business": "compan*, revenue*, sales, bankrupt*, merger*, acqui*, ceo, "
+        "tesla, amazon, apple",
         "": "economy, economic*",
     },
     "Other": {"Open": "", "Other": ""},
@@ -106,7 +109,7 @@ def categorise(tags: Iterable[str], text: str) -> dict[str, str | None]:
 
 @lru_cache(maxsize=4096)
 def _topics_of_tag(tag: str) -> tuple[int, ...]:
-    """A tag runs from general to particular, as in "Industry – Health": its head decides."""
+    """A tag runs from general to particular, as in "Industry - Health": its head decides."""
     found = _topics(tag)
     same_category = [each for each in found if _TOPICS[each][0] == _TOPICS[found[0]][0]]
     return tuple([each for each in same_category if _TOPICS[each][1]][:1] or found[:1])

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import string
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -100,6 +100,15 @@ def read_texts(cell: object) -> tuple[str, ...]:
     return tuple(filter(None, map(read_title, items)))
 
 
+def read_choices(cell: object) -> tuple[str, ...]:
+    """Like `read_texts`, but a blank would shift the letters of the choices after it."""
+    listed = read_literal(cell) if str(cell).lstrip().startswith("[") else cell
+    choices = read_texts(listed)
+    if isinstance(listed, list) and len(listed) != len(choices):
+        raise ValueError("one of its choices is blank")
+    return choices
+
+
 def links_in(text: str | None) -> tuple[str, ...]:
     return tuple(link.rstrip(".,;:!?'*") for link in _LINK.findall(text or ""))
 
@@ -117,8 +126,8 @@ def choice_lettered(letter: object, choices: Sequence[str]) -> str:
     raise ValueError(f"the answer {letter!r} is not one of its {len(choices)} choices")
 
 
-def unix_microseconds(seconds: Iterable[float]) -> NDArray[np.int64]:
-    times = np.fromiter(seconds, np.float64)
+def unix_microseconds(seconds: Sequence[float]) -> NDArray[np.int64]:
+    times = np.array(seconds, np.float64)
     if not (np.abs(times) < datetime(_NEVER_YEAR, 1, 1, tzinfo=UTC).timestamp()).all():
         raise ValueError("a crowd point's time is not in Unix seconds")
     return np.rint(times * 1e6).astype(np.int64)

@@ -47,7 +47,7 @@ def _entry(place: str, entry: Mapping[str, Any], is_resolution: bool) -> Record 
         question_id, platform = f"U{digest_text(f'{source} {number}')[:16]}", source
     known: dict[str, Any] = {"question_id": question_id, "platform": platform, "qtype": "t/f"}
     known |= _resolution(entry) if is_resolution else _question(entry)
-    return Record(place=place, is_secondhand=True, **known)
+    return Record(place=place, distance=1, **known)
 
 
 def _question(entry: Mapping[str, Any]) -> dict[str, Any]:

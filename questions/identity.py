@@ -26,7 +26,6 @@ def by_question(records: Sequence[Record]) -> dict[str, list[Record]]:
         question_id = record.question_id or _matching_id(record, openings) or _new_id(record)
         named = record if record.question_id else replace(record, question_id=question_id)
         questions[question_id].append(named)
-    _share_with_members(questions)
     return questions
 
 
@@ -84,18 +83,3 @@ def _matching_id(record: Record, openings: Openings) -> str | None:
 def _new_id(record: Record) -> str:
     opened = f"{record.opened_at:%Y-%m-%dT%H:%M:%S}" if record.opened_at else ""
     return f"U{digest_text(f'{plain_words(record.text)} {opened}')[:16]}"
-
-
-def _share_with_members(questions: dict[str, list[Record]]) -> None:
-    """Links from the comments on a post belong to each of its questions."""
-    members = defaultdict(set)
-    for question_id, records in questions.items():
-        for record in records:
-            members[record.group_id].add(question_id)
-    for post, question_ids in members.items():
-        if post in questions and not any(record.text for record in questions[post]):
-            shared = questions.pop(post)
-            for question_id in question_ids - {post}:
-                questions[question_id] += [
-                    replace(each, question_id=question_id) for each in shared
-                ]

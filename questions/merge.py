@@ -12,7 +12,7 @@ from autocast.questions.categories import categorise
 from autocast.questions.crowds import merge_crowds, merge_forecasts
 from autocast.questions.identity import by_question
 from autocast.questions.layout import Layout
-from autocast.questions.outcomes import claim_of, settle
+from autocast.questions.outcomes import Claim, claim_of, settle
 from autocast.questions.records import (
     PLATFORMS,
     Crowd,
@@ -84,7 +84,7 @@ def _sort_out(
 def _match_negations(negations: Sequence[Record], merged: Merged) -> None:
     texts = {version.text for question in merged.questions for version in question.versions}
     offered: dict[str, str] = {}
-    for each in sorted(negations, key=lambda each: (each.is_secondhand, each.negated_text)):
+    for each in sorted(negations, key=lambda each: (each.distance, each.negated_text)):
         offered.setdefault(plain_words(each.text), each.negated_text or "")
     spellings = {text: plain_words(text) for text in sorted(texts)}
     merged.negations = {text: offered[key] for text, key in spellings.items() if key in offered}
@@ -98,7 +98,7 @@ def _rank(record: Record) -> tuple[Any, ...]:
     """Higher is better. Without a fetch time, the record that has seen more is the later."""
     crowd = record.crowd
     return (
-        not record.is_secondhand,
+        -record.distance,
         (record.fetched_at,) if record.fetched_at else (),
         _PROGRESS[record.status],
         int(crowd.times.max()) if crowd and len(crowd.times) else 0,
@@ -159,14 +159,14 @@ def _question(records: list[Record], merged: Merged) -> Question | None:
             name: _first(records, name)
             for name in ("opened_at", "choices_changed_at", "url", "own_id")
         },
-        **{name: _most(records, name) for name in ("forecaster_count", "prediction_count")},
+        **{name: highest(records, name) for name in ("forecaster_count", "prediction_count")},
         **categorise(tags, texts[0].text or ""),
         **_ending(records, layout, merged),
     }
     return Question(row, versions_of(texts), crowd, forecasts)
 
 
-def _most(records: Iterable[Record], name: str) -> int | None:
+def highest(records: Iterable[Record], name: str) -> int | None:
     return max(
         (value for each in records if (value := getattr(each, name)) is not None), default=None
     )
@@ -179,7 +179,7 @@ def _group_of_parts(records: Sequence[Record]) -> str | None:
 
 
 def _ending(records: Sequence[Record], layout: Layout, merged: Merged) -> dict[str, Any]:
-    claims = []
+    claims: list[Claim] = []
     for record in records:
         try:
             claims += filter(None, [claim_of(record, layout)])
@@ -188,7 +188,7 @@ def _ending(records: Sequence[Record], layout: Layout, merged: Merged) -> dict[s
     used, conflicts = settle(claims)
     merged.conflicts += conflicts
     stating = [record for record in records if record.status]
-    if stating and stating[0].fetched_at and not stating[0].is_secondhand:
+    if stating and stating[0].fetched_at and not stating[0].distance:
         # Only the platform's latest word can show that a question was reopened.
         furthest = stating[0].status
     else:

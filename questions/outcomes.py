@@ -87,4 +87,4 @@ def settle(claims: Sequence[Claim]) -> tuple[Claim | None, list[dict[str, Any]]]
 
 
 def _standing(claim: Claim) -> object:
-    return claim.record.is_secondhand, claim.record.fetched_at
+    return claim.record.distance, claim.record.fetched_at

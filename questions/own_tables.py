@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -14,30 +14,32 @@ from autocast.questions.formats import Capture, Format
 from autocast.questions.records import YES_NO, Crowd, QuestionType, Record, SetAside, Status
 
 
-def _time_names(*verbs: str) -> list[str]:
-    endings = ("at", "time", "date", "on", "day", "")
-    return [f"{verb} {ending}" for verb in verbs for ending in endings] + [
-        f"date {verb}" for verb in verbs
-    ]
+def _time_names(*verbs: str, nouns: Sequence[str] = ()) -> list[str]:
+    """The bare verbs come last, because a column named "resolved" may be a tick box."""
+    forms = ("{} at", "{} time", "{} date", "{} on", "{} day", "date {}")
+    return [*(form.format(word) for word in (*verbs, *nouns) for form in forms), *verbs]
 
 
 _TIMES = {
-    "opened_at": _time_names("opened", "open", "opens", "opening", "publish", "published", "start")
-    + _time_names("created", "asked"),
-    "scheduled_close_at": [
-        *_time_names("scheduled close", "planned close"),
-        "deadline",
-        "due date",
-    ],
-    "closed_at": _time_names("closed", "close", "closes", "closing", "end", "actual close"),
-    "resolved_at": _time_names("resolved", "resolve", "actual resolve")
-    + [name for name in _time_names("resolution") if name != "resolution "],
+    "opened_at": _time_names(
+        "opened",
+        "open",
+        "opens",
+        "published",
+        "start",
+        "asked",
+        "created",
+        nouns=["opening", "publish"],
+    ),
+    "scheduled_close_at": _time_names("scheduled close", "planned close", "deadline", "due"),
+    "closed_at": _time_names("closed", "actual close", "close", "closes", "end", nouns=["closing"]),
+    "resolved_at": _time_names("resolved", nouns=["actual resolve", "resolve", "resolution"]),
     "fetched_at": ["as of"],
     "forecast_at": ["forecast date", "forecast time"],
 }
 COLUMNS = Columns(
     {
-        "question": ["question text", "text", "question title", "title", "questions"],
+        "question": ["question text", "text", "question title", "title"],
         "question_id": ["id"],
         "group_id": ["group"],
         "qtype": ["type", "question type"],
@@ -69,6 +71,7 @@ _VOID: dict[str, Status] = {"ambiguous": "ambiguous"}
 _VOID |= dict.fromkeys(("annulled", "void", "voided", "cancelled", "canceled"), "annulled")
 _NOTHING = {
     "n/a",
+    "none",
     "#n/a",
     "na",
     "nan",
@@ -105,15 +108,11 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
 
 
 def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> Record:
-    choices = fields.read_texts(None if _is_range(cells["choices"]) else cells["choices"])
+    choices = fields.read_choices(cells["choices"])
     row = {
         name: None if _word(cell) in _NOTHING and str(cell).strip() not in choices else cell
         for name, cell in cells.items()
     }
-    if _is_range(cells["choices"]):
-        bounds = fields.read_literal(cells["choices"])
-        row |= {"range_min": bounds["min"], "range_max": bounds["max"]}
-        row["deriv_ratio"] = bounds.get("deriv_ratio")
     text, own_id = fields.read_title(row["question"]), fields.read_text(row["question_id"])
     if text is None or not re.search(r"[^\W\d]", text):
         raise ValueError("it has no question text")
@@ -143,7 +142,7 @@ def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> R
         resolved_at=times["resolved_at"] if has_ended else None,
         tags=fields.read_texts(row["category"]) + fields.read_texts(row["tags"]),
         source_links=fields.links_in(" ".join(fields.read_texts(row["source_links"]))),
-        is_secondhand=True,
+        distance=1,
     )
     opened, ended = record.opened_at, times["closed_at"] or times["scheduled_close_at"]
     if opened and ended and ended.date() < opened.date():
@@ -161,17 +160,8 @@ def _word(cell: object) -> str:
     return str(cell).strip().casefold()
 
 
-def _is_range(choices: object) -> bool:
-    return str(choices).lstrip().startswith("{")
-
-
 def _time(column: str, cell: object, day_first: bool | None) -> datetime | None:
-    if column in ("resolved_at", "closed_at", "opened_at") and _word(cell) in (
-        "true",
-        "false",
-        *YES_NO,
-    ):
-        # A column such as "resolved" may be a tick box.
+    if _word(cell) in ("true", "false", *YES_NO):
         return None
     try:
         return fields.read_time(cell, day_first)
@@ -207,6 +197,8 @@ def _qtype(
         raise ValueError(
             "it is not a yes/no question, so give its `choices`, or its `min` and `max`"
         )
+    if "?" not in text and answer is None and not re.search(r"(?i)^will |, will ", text):
+        raise ValueError("its text does not read as a question; end it with ?, or give its `type`")
     return "t/f"
 
 

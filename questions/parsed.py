@@ -58,7 +58,8 @@ def parse_batch(store: Store, batch: str) -> Built:
     items: list[Item] = []
     unusable = {}
     count = 0
-    for count, capture in enumerate(captures.read_captures(store, captures.batch_path(batch)), 1):  # noqa: B007
+    for capture in captures.read_captures(store, captures.batch_path(batch)):
+        count += 1
         try:
             found = [_checked(item) for item in captures.parse_capture(capture)]
         except AutocastError as error:
@@ -81,7 +82,7 @@ def write_items(store: Store, path: str, items: Iterable[Item]) -> str:
             packed.set_aside.append(item)
         else:
             rest = msgspec.Raw(msgspec.msgpack.encode(replace(item, crowd=None)))
-            packed.records.append((rest, item.crowd and _pack(item.crowd)))
+            packed.records.append((rest, _pack(item.crowd) if item.crowd else None))
     with store.draft(path) as draft, pa.output_stream(draft.file, compression="zstd") as file:
         file.write(msgspec.msgpack.encode(packed))
     return draft.digest

@@ -147,8 +147,8 @@ class Record:
     # The source lists twins under their originals' ids, so this record may be either.
     may_be_twin: bool = False
     is_first_of_its_id: bool = False
-    # Not from the platform itself, so the platform's own records outrank it.
-    is_secondhand: bool = False
+    # How many copies lie between the platform and this record. A nearer one outranks it.
+    distance: int = 0
 
 
 @dataclass(frozen=True)

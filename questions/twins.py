@@ -1,5 +1,6 @@
 """Tell twins from originals in files that list both under one id."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +12,15 @@ OPPOSITE = {"yes": "no", "no": "yes"}
 
 # A file's order is believed once the wording of this many pairs, and this share, bears it out.
 _ORDER_PAIRS, _ORDER_SHARE = 20, 0.9
+# Most twins, and few originals, have one of these words.
+_DENIAL = re.compile(
+    r"\b(not|no|never|neither|none|fail|remain|retain|stay|keep|continue|fewer|less|below)\b|n['’]t",
+    re.IGNORECASE,
+)
+_FEWEST_LONE_ROWS = 3
 _UNDECIDED = (
-    "it may be the negated twin of its question; import the negation file, or the question from "
-    "another source"
+    "it may be the negated twin of its question; import the negation file, or, if it is an "
+    "original, give its file a status column"
 )
 
 
@@ -28,17 +35,20 @@ def restore_originals(
     known = _Known(records, negations)
     rows: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
     for record in records:
-        if record.may_be_twin:
+        if record.may_be_twin or known.is_negation(record):
             rows[record.capture_id, record.question_id].append(record)
         else:
             yield record
     twin_is_first = _orders(rows)
+    without_twins = _without_twins(rows)
     for (capture_id, _), listed in rows.items():
         for row in listed:
             partner = next((each for each in listed if each.text != row.text), None)
             original = known.original_of(row, partner) or _by_pair(
                 row, partner, twin_is_first.get(capture_id)
             )
+            if original is None and capture_id in without_twins and not _denies(row):
+                original = row.text
             if original is None:
                 yield SetAside.of(row, _UNDECIDED)
             elif original == row.text:
@@ -50,7 +60,7 @@ def restore_originals(
                     origin=row.origin,
                     text=original,
                     negated_text=row.text,
-                    is_secondhand=True,
+                    distance=row.distance,
                 )
 
 
@@ -60,11 +70,21 @@ class _Known:
     def __init__(self, records: Sequence[Record], negations: Sequence[Record]) -> None:
         self.originals: dict[str | None, set[str]] = defaultdict(set)
         self.negated: dict[tuple[str | None, str], str] = {}
-        for record in (*records, *negations):
-            if record.text and not record.may_be_twin:
-                self.originals[record.question_id].add(record.text)
         for each in sorted(negations, key=lambda each: each.text or ""):
             self.negated[each.question_id, plain_words(each.negated_text)] = each.text or ""
+        self.negated_ids = {each.question_id for each in negations if each.question_id}
+        for record in (*records, *negations):
+            if record.text and not (record.may_be_twin or self.is_negation(record)):
+                self.originals[record.question_id].add(record.text)
+
+    def is_negation(self, record: Record) -> bool:
+        """Whether the negation file knows a copy's text as a twin's."""
+        return (
+            record.distance > 0
+            and record.qtype == "t/f"
+            and record.question_id in self.negated_ids
+            and (record.question_id, plain_words(record.text)) in self.negated
+        )
 
     def original_of(self, row: Record, partner: Record | None) -> str | None:
         originals = sorted(self.originals.get(row.question_id, ()))
@@ -116,6 +136,24 @@ def _orders(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> dict[str
     }
 
 
+def _without_twins(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> set[str]:
+    """The captures that have one text an id, and whose texts are worded as originals are."""
+    paired = {key[0] for key, listed in rows.items() if len({row.text for row in listed}) > 1}
+    denials: dict[str, list[bool]] = defaultdict(list)
+    for (capture_id, _), listed in rows.items():
+        denials[capture_id].append(_denies(listed[0]))
+    return {
+        capture_id
+        for capture_id, found in denials.items()
+        if capture_id not in paired and len(found) >= max(_FEWEST_LONE_ROWS, 3 * sum(found))
+    }
+
+
+def _denies(row: Record) -> bool:
+    return bool(_DENIAL.search(row.text or ""))
+
+
 def _flipped(twin: Record, original: str) -> Record:
     crowd = twin.crowd and replace(twin.crowd, values=1 - twin.crowd.values)
-    return replace(twin, text=original, answer=twin.answer and OPPOSITE[twin.answer], crowd=crowd)
+    answer = twin.answer and OPPOSITE[twin.answer]
+    return replace(twin, text=original, answer=answer, crowd=crowd, distance=twin.distance + 1)

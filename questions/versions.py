@@ -21,7 +21,7 @@ class Version:
 
 
 def is_only_a_period(title: str | None) -> bool:
-    """Foretell named the parts of a question "Apr 2022" and so on, and the release kept only that."""
+    """Foretell named a question's parts "Apr 2022" and so on, and the release kept only that."""
     return title is not None and _PERIOD_WORDS.issuperset(re.findall(r"[^\W\d]+", title.casefold()))
 
 

@@ -190,7 +190,7 @@ def _crowd(question: Mapping[str, Any]) -> Crowd:
     values = np.array([point.centers for point in points], np.float64)
     return Crowd(
         "published" if history else "snapshot",
-        fields.unix_microseconds(point.start_time for point in points),
+        fields.unix_microseconds([point.start_time for point in points]),
         # Null stands for a choice that was not on offer at the time.
         np.nan_to_num(values) if question["type"] == "multiple_choice" else values,
         method=f"metaculus {method}",

@@ -6,6 +6,8 @@ that are needed are picked out.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +19,9 @@ from autocast.questions.metaculus.legacy import legacy_records
 from autocast.questions.metaculus.posts import POST_BODIES, post_records
 from autocast.questions.records import Record, SetAside
 
+# Every response has one of these. They spare other formats' large files from being decoded.
+_MARKS = (b'"open_time"', b'"possibilities"', b'"results"', b'"published_at"')
+_SAMPLED_LINES = 5
 _HISTORIES = {"aggregations", "community_prediction", "prediction_timeseries"}
 _HOLDING_QUESTIONS = {
     *POST_BODIES,
@@ -56,10 +61,14 @@ def _posts_in(document: Any) -> list[Any]:
 
 
 def _recognises(capture: Capture) -> bool:
-    return any(_is_post(post) for each in capture.first_objects for post in _posts_in(each)) or any(
-        each.keys() >= {"next", "previous"} and each.get("results") == []
-        for each in capture.first_objects
-    )
+    if not any(mark in capture.data for mark in _MARKS):
+        return False
+    with suppress(AutocastError):
+        for _, document in islice(_documents(capture), _SAMPLED_LINES):
+            is_last_page = isinstance(document, dict) and document.get("results") == []
+            if is_last_page or any(map(_is_post, _posts_in(document))):
+                return True
+    return False
 
 
 def _decode(data: bytes | Raw) -> Any:

@@ -1,0 +1,102 @@
+"""Condense years of fetches, so that a nightly build reads one summary and one new batch.
+
+An open question is fetched again and again with the same text and much the same crowd history.
+Of each run of fetches from one address that differ only in what accumulates, the first is kept for
+its time, and the last carries all that accumulated.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from autocast.common.digests import digest_text, digest_value
+from autocast.common.store import Store
+from autocast.questions.crowds import join_points
+from autocast.questions.merge import highest
+from autocast.questions.parsed import Item, parse_recipe, parsed_path, read_items, write_items
+from autocast.questions.records import Record, SetAside
+
+_FOLDER = "questions/history"
+
+
+def fetched_items(store: Store, batches: Sequence[str]) -> list[Item]:
+    """The condensed records of these batches, which are in time order."""
+    # The summary of the first n batches is named by the nth link of a chain of digests.
+    links = accumulate(
+        batches,
+        lambda *pair: digest_text(" ".join(pair)),
+        initial=digest_value(vars(parse_recipe())),
+    )
+    names = [f"{link}.msgpack.zst" for link in links]
+    stored = store.names(_FOLDER)
+    done = max((count for count, name in enumerate(names) if name in stored), default=0)
+    history = _History()
+    if done:
+        history.add(read_items(store, f"{_FOLDER}/{names[done]}"))
+    for batch in batches[done:]:
+        history.add(read_items(store, parsed_path(batch)))
+    items: list[Item] = [
+        *history.set_aside,
+        *(each for run in history.runs.values() for each in run),
+    ]
+    if batches[done:]:
+        write_items(store, f"{_FOLDER}/{names[-1]}", items)
+    for name in set(stored) - {names[-1]}:
+        store.delete(f"{_FOLDER}/{name}")
+    return items
+
+
+class _History:
+    def __init__(self) -> None:
+        self.runs: dict[tuple[str | None, str], list[Record]] = defaultdict(list)
+        self.set_aside: dict[SetAside, None] = {}
+
+    def add(self, items: Iterable[Item]) -> None:
+        records = []
+        for item in items:
+            if isinstance(item, SetAside):
+                self.set_aside[item] = None
+            else:
+                records.append(item)
+        for record in sorted(
+            records, key=lambda each: (each.fetched_at,) if each.fetched_at else ()
+        ):
+            kept = self.runs[record.question_id, record.origin]
+            if len(kept) > 1 and _standing(kept[-2]) == _standing(kept[-1]) == _standing(record):
+                record = _absorbing(record, kept.pop())
+            kept.append(record)
+
+
+def _standing(record: Record) -> object:
+    """All of a record that does not accumulate."""
+    crowd = record.crowd
+    rest = replace(
+        record,
+        place="",
+        capture_id="",
+        fetched_at=None,
+        crowd=None,
+        forecasts=(),
+        source_links=(),
+        forecaster_count=None,
+        prediction_count=None,
+    )
+    return rest, crowd and (crowd.status, crowd.method, crowd.labels, crowd.values.shape[1])
+
+
+def _absorbing(later: Record, earlier: Record) -> Record:
+    crowd = later.crowd
+    if crowd and earlier.crowd and len(crowd.times):
+        crowd = join_points([crowd, earlier.crowd])
+    forecasts = {
+        (each.forecast_at, each.forecaster): each for each in earlier.forecasts + later.forecasts
+    }
+    return replace(
+        later,
+        crowd=crowd,
+        forecasts=tuple(forecasts.values()),
+        source_links=tuple(dict.fromkeys(earlier.source_links + later.source_links)),
+        forecaster_count=highest((later, earlier), "forecaster_count"),
+        prediction_count=highest((later, earlier), "prediction_count"),
+    )
