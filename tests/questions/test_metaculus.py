@@ -1,0 +1,193 @@
+import io
+import json
+import zipfile
+
+import pytest
+
+from autocast.common import schemas
+from autocast.common.errors import AutocastError
+from autocast.questions.captures import list_captures, parse_capture
+from autocast.questions.formats import Capture
+from tests.questions.sources import (
+    FERRY,
+    forecasts,
+    history,
+    legacy,
+    load,
+    post,
+    post_question,
+    reasons,
+    rows,
+)
+from tests.synthetic import at
+
+LOG = {"range_min": 1, "range_max": 100, "zero_point": 0}
+YEAR = {"range_min": at("2021-01-01").timestamp(), "range_max": at("2021-01-11").timestamp()}
+
+
+def export(**tables):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in tables.items():
+            archive.writestr(f"{name}.csv", text)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"resolution": "no"}, ("resolved", "no", None, None)),
+        ({"resolution": "annulled"}, ("annulled", None, None, None)),
+        ({"resolution": "ambiguous"}, ("ambiguous", None, None, None)),
+        # An account that may not see the outcome.
+        ({"resolution": None}, ("closed", None, None, None)),
+        ({"type": "numeric", "scaling": LOG, "resolution": "10"}, ("resolved", "0.5", 10, None)),
+        (
+            {"type": "numeric", "scaling": LOG, "resolution": "500"},
+            ("resolved", "1.0", 500, "above"),
+        ),
+        ({"type": "numeric", "scaling": LOG, "resolution": "-3"}, ("resolved", "0.0", -3, "below")),
+        (
+            {"type": "discrete", "scaling": LOG, "resolution": "above_upper_bound"},
+            ("resolved", "1.0", None, "above"),
+        ),
+        (
+            {"type": "date", "scaling": YEAR, "resolution": "2021-01-06T00:00:00Z"},
+            ("resolved", "0.5", at("2021-01-06").timestamp(), None),
+        ),
+        (
+            {"type": "multiple_choice", "options": ["Red", "Blue"], "resolution": "Blue"},
+            ("resolved", "B", None, None),
+        ),
+    ],
+)
+def test_outcomes(store, tmp_path, fields, expected):
+    row = load(store, tmp_path, post=post(status="resolved", **fields))["M1"]
+    assert (row["status"], row["answer"], row["answer_value"], row["answer_outside"]) == expected
+
+
+def test_an_open_question_has_not_closed(store, tmp_path):
+    row = load(store, tmp_path, post=post())["M1"]
+    assert (row["closed_at"], row["scheduled_close_at"]) == (None, at("2020-03-01"))
+    assert row["crowd_status"] == "withheld"
+
+
+def test_members_of_posts_never_take_another_posts_id(store, tmp_path):
+    members = [post_question(id=9, label="North"), post_question(id=30001, label="South")]
+    branches = {"question_yes": post_question(id=30002), "question_no": post_question(id=30003)}
+    page = {
+        "results": [
+            post(30001, id=29000),
+            {"id": 7, "title": FERRY, "group_of_questions": {"questions": members}},
+            {"id": 31000, "title": FERRY, "conditional": branches | {"condition": post_question()}},
+            {"id": 8, "title": "An essay", "notebook": {"markdown": "Words."}},
+        ]
+    }
+    found = load(store, tmp_path, page=page)
+    assert {name: row["group_id"] for name, row in found.items() if not row["negation_of"]} == {
+        "M30001": "M30001",
+        "M9": "M7",
+        "M7-30001": "M7",
+        "M31000-30002": "M31000",
+        "M31000-30003": "M31000",
+    }
+    assert found["M9"]["text"] == f"{FERRY} (North)"
+    assert "article" in reasons(store)[0]
+
+
+def test_crowd_vectors_follow_choices_that_changed(store, tmp_path):
+    early = post(
+        type="multiple_choice",
+        options=["Red", "Other"],
+        aggregations=history(("2020-01-02", [0.6, 0.4])),
+    )
+    late = post(
+        type="multiple_choice",
+        options=["Blue", "Other"],
+        all_options_ever=["Red", "Blue", "Other"],
+        options_history=[["0001-01-01T00:00:00", ["Red", "Other"]], ["2020-01-04T00:00:00Z", []]],
+        aggregations=history(("2020-01-05", [None, 0.7, 0.3])),
+    )
+    row = load(store, tmp_path, early=early, late=late)["M1"]
+    assert (row["choices"], row["choices_changed_at"]) == (
+        ["Red", "Blue", "Other"],
+        at("2020-01-04"),
+    )
+    assert forecasts(store, "M1") == [[0.6, 0, 0.4], [0, 0.7, 0.3]]
+
+
+def test_the_default_aggregation_is_used(store, tmp_path):
+    both = history(("2020-01-02", [0.1])) | {
+        "unweighted": {"latest": {"start_time": 1.6e9, "centers": [0.2]}}
+    }
+    found = load(
+        store, tmp_path, post=post(aggregations=both, default_aggregation_method="unweighted")
+    )
+    assert (found["M1"]["crowd_status"], forecasts(store, "M1")) == ("snapshot", [[0.2]])
+
+
+def test_legacy_codes_and_times(store, tmp_path):
+    numeric = {
+        "type": "continuous",
+        "scale": {"min": 0, "max": 10, "deriv_ratio": 1},
+        "high": "tail",
+    }
+    lines = [
+        legacy(1, description_html='<p>See <a href="https://news.example/a">this</a>.</p>'),
+        legacy(2, resolution=-2.0),
+        legacy(3, resolution=None),
+        legacy(4, possibilities=numeric, resolution=3.0),
+    ]
+    found = load(store, tmp_path, dump="\n".join(map(json.dumps, lines)))
+    assert found["M1"]["closed_at"] == found["M1"]["resolved_at"] == at("2020-02-10T08:00")
+    assert found["M1"]["scheduled_close_at"] == at("2020-03-01")
+    assert found["M1"]["source_links"] == ["https://news.example/a"]
+    assert found["M2"]["status"] == "annulled"
+    assert (found["M3"]["status"], found["M3"]["resolved_at"]) == ("open", None)
+    assert (found["M4"]["answer_outside"], found["M4"]["open_upper_bound"]) == ("above", True)
+
+
+def test_no_name_reaches_the_store(store, tmp_path):
+    profile = "By [Quillon](https://www.metaculus.com/accounts/profile/5/)."
+    named = post(description=profile, my_forecasts={"by": "Quillon"})
+    named |= {"author_username": "Quillon", "coauthors": [{"username": "Quillon"}]}
+    lines = [
+        json.dumps(named),
+        '{"id": 2, "author_name": "Quillon", "title": ',
+        json.dumps(legacy(3, author_name="Quillon")),
+    ]
+    archive = export(
+        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time\n"
+        f"30001,1,{FERRY},binary,2020-01-01,2020-03-01\n",
+        forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Probability Yes\n"
+        "30001,5,Quillon,2020-01-02,0.3\n30001,5,Quillon,2020-01-03,0.4\n"
+        "30001,,recency_weighted,2020-01-03,0.5\n",
+        comment_data="Post ID,Author Username,Comment Text\n1,Quillon,@Quillon https://news.example/b\n",
+        score_data="Question ID,User Username\n30001,Quillon\n",
+    )
+    table = f"question,forecaster\n{FERRY},Quillon\n"
+    found = load(store, tmp_path, dump="\n".join(lines), archive=archive, table=table)
+    assert not any(b"Quillon" in capture.data for capture in list_captures(store))
+    first, second = rows(store, schemas.FORECASTS)
+    assert first["forecaster"] == second["forecaster"]
+    assert (second["forecast"], forecasts(store, "M1")) == ([0.4], [[0.5]])
+    assert found["M1"]["source_links"] == ["https://news.example/b"]
+    assert [row["place"] for row in rows(store, schemas.SET_ASIDE)] == ["line 2"]
+
+
+def test_an_export_shows_its_logarithmic_scale(store, tmp_path):
+    archive = export(
+        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time,"
+        "Lower Bound,Upper Bound,Open Lower Bound,Open Upper Bound,Continuous Range,Resolution\n"
+        '5,1,How many?,numeric,2020-01-01,2020-03-01,1,100,False,True,"[1, 10, 100]",10\n',
+        forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Continuous CDF\n"
+        '5,,recency_weighted,2020-01-03,"[0, 0.25, 0.75]"\n',
+    )
+    row = load(store, tmp_path, archive=archive)["M1"]
+    assert (row["deriv_ratio"], row["answer"], forecasts(store, "M1")) == (100, "0.5", [[0.75]])
+
+
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b'{"detail": "Invalid token."}', b""])
+def test_a_response_that_holds_no_post_fails(body):
+    with pytest.raises(AutocastError, match=r"forecasts\.example"):
+        parse_capture(Capture("metaculus_posts", "https://forecasts.example/", body))
