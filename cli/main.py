@@ -5,9 +5,10 @@ import sys
 
 import typer
 
-from autocast.cli import corpus, index, models, proficiency, questions, release
+from autocast.cli import corpus, flows, index, models, proficiency, questions, release, status
 from autocast.cli.options import Root
 from autocast.cli.output import printable
+from autocast.cli.takedown import takedown
 from autocast.common.errors import AutocastError
 
 app = typer.Typer(
@@ -16,6 +17,10 @@ app = typer.Typer(
     # Typer's tracebacks can print local variables, and those can be secrets.
     pretty_exceptions_enable=False,
 )
+corpus.app.command()(takedown)
+app.command()(index.search)
+app.add_typer(flows.app)
+app.add_typer(status.app)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(questions.app, name="questions")
 app.add_typer(index.app, name="index")

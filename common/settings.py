@@ -42,3 +42,13 @@ class RunSettings(Settings):
 def open_store(root: str | None = None) -> Store:
     """The store at `root`, else at `AUTOCAST_ROOT`, else in `./autocast-data`."""
     return Store(RunSettings.load(root=root).root)
+
+
+def open_existing_store(root: str | None = None) -> Store:
+    """For commands that only read: a mistyped root must not pass for an empty store."""
+    store = open_store(root)
+    if not store.exists("manifests"):
+        raise AutocastError(
+            f"There is no store in {store.root}. Name one with --root or AUTOCAST_ROOT."
+        )
+    return store

@@ -1,0 +1,69 @@
+"""Every stage in turn: for a range of days, or for all that is new."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+
+from prefect import flow
+
+from autocast.common.days import days_between
+from autocast.common.settings import open_store
+from autocast.common.work import Report, WorkLeftUndoneError
+from autocast.flows import stages
+from autocast.flows.reporting import run_in_turn
+from autocast.flows.runner import task_runner
+from autocast.pipeline.refresh import days_to_refresh, record_refresh
+
+
+@flow
+def rebuild(
+    first: date,
+    last: date,
+    source: str | None = None,
+    fetch: bool = True,
+    root: str | None = None,
+    workers: int | None = None,
+) -> list[Report]:
+    """Build the corpus of these days, then the questions, the shards and retrieval."""
+    days = days_between(first, last)
+    return _build("rebuild", lambda: stages.corpus(days, source, root), fetch, root, workers)
+
+
+@flow
+def refresh(
+    today: date | None = None,
+    source: str | None = None,
+    fetch: bool = True,
+    root: str | None = None,
+    workers: int | None = None,
+) -> list[Report]:
+    """A rebuild of this month and last, of the nights that were missed, and of what is pending."""
+    store, day = open_store(root), today or datetime.now(UTC).date()
+
+    def corpus() -> list[Report]:
+        try:
+            reports = stages.corpus(days_to_refresh(store, day), source, root)
+        except WorkLeftUndoneError as error:
+            reports = error.reports
+        record_refresh(store, day)
+        return reports
+
+    return _build("refresh", corpus, fetch, root, workers)
+
+
+def _build(
+    name: str,
+    corpus: Callable[[], list[Report]],
+    fetch: bool,
+    root: str | None,
+    workers: int | None,
+) -> list[Report]:
+    with task_runner(workers):
+        return run_in_turn(
+            name,
+            {
+                "corpus": corpus,
+                "questions": lambda: stages.questions(fetch, root),
+                "shards": lambda: stages.shards(root),
+                "retrieval": lambda: stages.retrieval(root),
+            },
+        )

@@ -1,0 +1,33 @@
+"""The work of the GPU pool."""
+
+from prefect import flow
+from prefect.artifacts import create_table_artifact
+
+from autocast.common.releases import Release
+from autocast.common.settings import open_store
+from autocast.common.work import Report
+from autocast.flows.reporting import conclude
+from autocast.index.rerank import rerank_release
+from autocast.models.evaluation import evaluate, printable_rows
+from autocast.models.presets import DEFAULT_PRESET, resolve_settings
+from autocast.models.runs import loss_curve
+from autocast.models.training import train_model
+
+MODELS = ("fid-static", "fid-temporal")
+
+
+@flow
+def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -> list[Report]:
+    """Rerank the release's articles, then train and score each model. What is done is skipped."""
+    store = open_store(root)
+    reports = []
+    if resolve_settings(MODELS[0], preset, {}).ranking == "rerank":
+        reports += conclude([rerank_release(store, release)])
+    for model in MODELS:
+        reports += conclude([train_model(store, model, release, preset)])
+        for unit in reports[-1].built:
+            create_table_artifact(loss_curve(store, unit), f"loss-{model}", f"The loss of {unit}")
+    if Release.open(store, release).description["counts"]["test"]:
+        scores = printable_rows(evaluate(store, release))
+        create_table_artifact(scores, "scores", f"Scores on the test split of {release}")
+    return reports
