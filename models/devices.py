@@ -23,14 +23,15 @@ def device() -> torch.device:
     return torch.device(PartialState().device)
 
 
+def has_native_bf16() -> bool:
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def precision(bf16: bool) -> torch.autocast:
     """Compute in bf16 only where that is native: emulated, it is slower than fp32."""
-    if device().type == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        features = torch.cpu.get_capabilities()
-        is_native = device().type == "cpu" and bool(features.get("avx512_bf16"))
-    return torch.autocast(device().type, torch.bfloat16, enabled=bf16 and is_native)
+    return torch.autocast(device().type, torch.bfloat16, enabled=bf16 and has_native_bf16())
 
 
 def attention_kind() -> str:

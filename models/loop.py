@@ -21,7 +21,7 @@ from torch import nn
 
 from autocast.common.errors import AutocastError
 from autocast.common.store import Store
-from autocast.models.devices import chunks, precision, track_on_main
+from autocast.models.devices import chunks, has_native_bf16, precision, track_on_main
 from autocast.models.presets import LoopSettings
 from autocast.models.weights import Tensors, load_tensors, save_tensors
 
@@ -87,6 +87,8 @@ def fit(
     # Otherwise each process would hold a second copy of the gradients.
     sharing = DistributedDataParallelKwargs(gradient_as_bucket_view=True)
     accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[sharing])
+    if settings.bf16 and has_native_bf16():
+        _dither(model, settings.seed)
     wrapped = accelerator.prepare(model)
     optimizer = torch.optim.AdamW(
         model.parameters(), weight_decay=settings.weight_decay, fused=True
@@ -134,6 +136,26 @@ def fit(
     model.load_state_dict(progress.best, strict=False)
     model.eval()
     return progress.curve
+
+
+def _dither(model: nn.Module, seed: int) -> None:
+    """Move weights that are exact in bf16 to a random fp32 value that rounds back to them.
+
+    T5 was published so. From exact values, all early updates are too small to survive rounding,
+    and bf16 training lags behind fp32. Dithered, the right share of them cross to the next value.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    # Embeddings are never rounded, nor is an output layer that is tied to them.
+    unrounded = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
+    for module in model.modules():
+        if isinstance(module, nn.Linear) and module.weight not in unrounded:
+            # A bf16 value is the upper 16 bits of its fp32 value.
+            weight = module.weight.detach()
+            bits = weight.view(torch.int32)
+            noise = torch.randint(
+                -0x7FFF, 0x8000, bits.shape, generator=generator, dtype=bits.dtype
+            )
+            bits += noise.to(bits.device) * ((bits & 0xFFFF == 0) & (weight != 0))
 
 
 def _backward(

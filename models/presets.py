@@ -130,7 +130,7 @@ PRESETS = {
     "cpu": _family(
         ModelSettings(
             backbone="google-t5/t5-small",
-            epochs=2,
+            epochs=1,
             learning_rate=3e-4,
             warmup_steps=20,
             dropout=0.0,
