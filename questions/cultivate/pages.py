@@ -55,9 +55,8 @@ def read_comments(capture: Capture) -> dict[str, Comment]:
     """The comments that are not replies, by id, newest first."""
     page = _open(capture)
     blocks = page.css('.flyover-comment[id^="flyover_comment_"]:not(.flyover-comment-reply)')
-    is_blank = page.css_first("body *") is None
     promises_some = page.css_first('[data-comments-count]:not([data-comments-count="0"])')
-    if not (blocks or is_blank) and (promises_some or not page.css_first(".flyover-comments")):
+    if capture.data and not blocks and (promises_some or not page.css_first(".flyover-comments")):
         raise LayoutError(capture.origin, "it has no comments, and no empty list of them")
     # Anonymous forecasts are rare, and each counts as a forecaster of its own.
     if len(page.css(".prediction-set")) > _FEW and not page.css_first(".prediction-set a[href]"):

@@ -41,6 +41,8 @@ _ATTRIBUTES_KEPT = (
 
 def scrub_page(capture: Capture) -> bytes:
     """The page's outline, with text and links only where questions and forecasts are shown."""
+    if not capture.data.strip():
+        return b""
     page = LexborHTMLParser(capture.data.decode(errors="replace"))
     platform = PLATFORMS[capture.context["letter"]]
     with_text = {node.mem_id for node in page.css(_TEXT_KEPT)}

@@ -79,6 +79,13 @@ def test_renamed_parts_of_the_recorded_comments_fail_loudly(recorded, name):
         parsed(pages.COMMENTS_PAGE, recorded("comments_3700_page2.html").replace(name, "other"))
 
 
+def test_only_an_empty_list_or_an_empty_body_ends_the_comments():
+    assert parsed(pages.COMMENTS_PAGE, synthetic.comments_page([])) == []
+    assert parsed(pages.COMMENTS_PAGE, "\n") == []
+    with pytest.raises(AutocastError, match="not laid out as expected"):
+        parsed(pages.COMMENTS_PAGE, "Down for maintenance")
+
+
 def test_an_open_question():
     notes = [{"content": "<p>Tugs do not count.</p>"}]
     [record] = read(question(answers={"No": 0.7, "Yes": 0.3}, clarifications=notes))
