@@ -88,13 +88,19 @@ class Store:
         """Lend a local file that becomes `path` if the block ends without an error."""
         folder = Path(self.locate("staging/drafts") if self.is_local else tempfile.gettempdir())
         folder.mkdir(parents=True, exist_ok=True)
-        draft = Draft(folder / uuid.uuid4().hex)
+        draft = Draft(folder / f"{_draft_prefix(path)}{uuid.uuid4().hex}")
         try:
             yield draft
             draft.digest = digest_file(draft.file)
             self._publish(draft.file, path)
         finally:
             draft.file.unlink(missing_ok=True)
+
+    def discard_drafts(self, folder: str) -> None:
+        """Delete what killed writers left of files in a second-level folder. Hold its lock."""
+        for name in self.names("staging/drafts") if self.is_local else ():
+            if name.startswith(_draft_prefix(folder)):
+                self.delete(f"staging/drafts/{name}")
 
     def write_bytes(self, path: str, data: bytes) -> str:
         with self.draft(path) as draft:
@@ -150,6 +156,10 @@ class Store:
             os.fsync(written.fileno())
         Path(target).parent.mkdir(parents=True, exist_ok=True)
         file.replace(target)
+
+
+def _draft_prefix(path: str) -> str:
+    return digest_text("/".join(path.split("/")[:2]))[:8]
 
 
 @cache

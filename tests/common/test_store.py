@@ -68,3 +68,12 @@ def test_a_second_writer_says_that_it_waits_and_goes_after_the_first(store, capl
         order.append("first")
     second.join()
     assert order == ["first", "second"]
+
+
+def test_only_the_named_folders_drafts_are_discarded(store):
+    with store.draft("index/shards/a") as other, store.draft("corpus/articles/b") as left:
+        for draft in (other, left):
+            draft.file.write_bytes(b"half")
+        store.discard_drafts("corpus/articles")
+        assert (other.file.exists(), left.file.exists()) == (True, False)
+        left.file.touch()
