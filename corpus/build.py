@@ -44,64 +44,71 @@ def build_days(
     with store.lock("corpus"):
         finish_takedowns(store)
         listing = list_days(settings, asked)
-        jobs = plan_warcs(store, listing.paths, settings)
         manifests = read_manifests(store, WARCS)
+        jobs = plan_warcs(store, listing.paths, settings, manifests)
         stale = stale_jobs(jobs, manifests)
         written = set(read_manifests(store, PARTITIONS.name))
-        unwritten = _sighted_days(manifests) - written
-        if stale or listing.failed or any(str(day) in unwritten for day in asked):
+        days_asked = set(map(str, asked))
+        if stale or listing.failed or (days_asked - written) & _sighted_days(manifests.values()):
             set_pending_days(store, {*pending_days(store), *asked})
 
-        warcs, partitions = _run_rounds(store, stale, settings, runner)
-        warcs.current = len({job.unit for job in jobs} - {*warcs.built, *warcs.failed})
+        warcs, partitions, manifests = _run_rounds(store, stale, settings, runner)
         undone = _undone_days(asked, listing, warcs, partitions)
-        set_pending_days(store, set(pending_days(store)) - asked | undone)
+        set_pending_days(store, (set(pending_days(store)) - asked) | undone)
 
-        manifests = read_manifests(store, WARCS) if warcs.built else manifests
+    warcs.current = len({job.unit for job in jobs} - {*warcs.built, *warcs.failed})
     warcs.failed |= {f"listing {month}": error for month, error in listing.failed.items()}
     warcs.notes += _gap_notes(asked - undone, listing, manifests, settings.source)
-    extracted = _sighted_days({unit: manifests[unit] for unit in warcs.built})
-    if waiting := sorted(extracted - written - set(map(str, asked))):
-        span = waiting[0] if len(waiting) == 1 else f"{waiting[0]} to {waiting[-1]}"
-        warcs.notes.append(f"These files also hold articles of {span}, staged until asked for.")
-    warcs.notes += [
-        f"Accepted with damage: {damage}."
-        for unit in warcs.built
-        if (damage := manifests[unit].built.details.get("damage"))
-    ]
+    warcs.notes += _file_notes([manifests[unit] for unit in warcs.built], written | days_asked)
     return [warcs, partitions]
 
 
 def _run_rounds(
     store: Store, stale: list[Job], settings: CorpusSettings, runner: Runner
-) -> tuple[Report, Report]:
+) -> tuple[Report, Report, dict[str, Manifest]]:
+    """The two reports, and the WARCs' manifests as they are afterwards."""
     warcs, partitions = Report(WARCS), Report(PARTITIONS.name)
+    repaired: set[str] = set()
     while True:
         batch, stale = stale[:WARCS_PER_ROUND], stale[WARCS_PER_ROUND:]
         _merge(warcs, run_stage(store, STAGE, batch, runner))
         until = opened_on(stale[0].unit) - ONE_DAY if stale else date.max
         _merge(partitions, update_partitions(store, runner, until))
+        if stale:
+            continue
+        # A partition may have found that it needs text which only its WARC still has.
+        manifests, tried = read_manifests(store, WARCS), repaired | warcs.failed.keys()
+        stale = [job for job in plan_repairs(store, settings, manifests) if job.unit not in tried]
         if not stale:
-            # A partition may have found that it needs text which only its WARC still has.
-            stale = [job for job in plan_repairs(store, settings) if job.unit not in warcs.failed]
-            stale = [job for job in stale if warcs.built.count(job.unit) < 2]
-        if not stale:
-            warcs.built = sorted(set(warcs.built) - warcs.failed.keys())
-            partitions.built = sorted(set(partitions.built) - partitions.failed.keys())
-            return warcs, partitions
+            return warcs, partitions, manifests
+        repaired.update(job.unit for job in stale)
 
 
 def _merge(total: Report, latest: Report) -> None:
-    recovered = set(latest.built)
-    total.current = latest.current - len(set(total.built) - recovered - latest.failed.keys())
-    total.built += latest.built
-    total.failed = {unit: e for unit, e in total.failed.items() if unit not in recovered}
+    """Add a round to the report. A unit counts by its last outcome."""
+    earlier = set(total.built) - {*latest.built, *latest.failed}
+    total.current = latest.current - len(earlier)
+    total.built = sorted({*earlier, *latest.built})
     total.failed |= latest.failed
+    for unit in latest.built:
+        total.failed.pop(unit, None)
     total.counts = dict(sorted((Counter(total.counts) + Counter(latest.counts)).items()))
 
 
-def _sighted_days(manifests: Mapping[str, Manifest]) -> set[str]:
-    return {day for each in manifests.values() for day in each.built.details.get("days", ())}
+def _sighted_days(manifests: Iterable[Manifest]) -> set[str]:
+    return {day for each in manifests for day in each.built.details.get("days", ())}
+
+
+def _file_notes(extracted: list[Manifest], days_with_partitions: set[str]) -> list[str]:
+    notes = [
+        f"Accepted with damage: {damage}."
+        for manifest in extracted
+        if (damage := manifest.built.details.get("damage"))
+    ]
+    if waiting := sorted(_sighted_days(extracted) - days_with_partitions):
+        span = waiting[0] if len(waiting) == 1 else f"{waiting[0]} to {waiting[-1]}"
+        notes.append(f"These files also hold articles of {span}, staged until asked for.")
+    return notes
 
 
 def _undone_days(
@@ -119,7 +126,7 @@ def _undone_days(
 def _gap_notes(
     days: Collection[date], listing: Listing, manifests: Mapping[str, Manifest], source: str
 ) -> list[str]:
-    covered = _sighted_days(manifests) | {str(opened_on(path)) for path in listing.paths}
+    covered = _sighted_days(manifests.values()) | {str(opened_on(path)) for path in listing.paths}
     gaps = sorted(day for day in days if str(day) not in covered)
     notes = []
     for _, pairs in groupby(enumerate(gaps), lambda pair: pair[1].toordinal() - pair[0]):

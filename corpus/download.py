@@ -23,7 +23,7 @@ _PASSING_STATUSES = {403, 408, 429, 500, 502, 503, 504}
 _HTTP_READ_BYTES = 256 << 10
 # On S3 each read is a request of its own.
 _FILE_READ_BYTES = 8 << 20
-_READ_AHEAD_BYTES = 32 << 20
+_READ_AHEAD_BYTES = 16 << 20
 _LONGEST_PAUSE_FACTOR = 8
 _LONGEST_RETRY_AFTER_SECONDS = 300
 # A source that has never answered is more likely mistyped than busy.

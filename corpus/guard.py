@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from queue import Empty, SimpleQueue
 from typing import Any, Literal, TypeVar, cast
 
 from autocast.common.errors import AutocastError
@@ -103,21 +102,23 @@ class Guard:
         return process, ours
 
 
-_idle: SimpleQueue[Guard] = SimpleQueue()
+_idle: list[Guard] = []
+# Two processes that shared a child would get each other's articles.
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 @contextmanager
 def borrow_guard() -> Iterator[Guard]:
     """Children outlive a file, so that a worker pays once for the extractor's start."""
     try:
-        guard = _idle.get_nowait()
-    except Empty:
+        guard = _idle.pop()
+    except IndexError:
         guard = Guard()
         atexit.register(guard.close)
     try:
         yield guard
     finally:
-        _idle.put(guard)
+        _idle.append(guard)
 
 
 def _serve(connection: Connection, cpu_seconds: float) -> None:

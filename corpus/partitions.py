@@ -22,9 +22,12 @@ _VERSION = 1
 _TEXT_NEEDED = "a partition needs its text again"
 
 
-def plan_partitions(store: Store) -> list[Job]:
-    """A job for each day that has a partition, or should have one. Writes nothing."""
-    return _plan(store, read_sources(store), read_manifests(store, PARTITIONS.name))
+def plan_partitions(store: Store, sources: Mapping[str, Manifest] | None = None) -> list[Job]:
+    """A job for each day that has a partition, or should have one. Writes nothing.
+
+    A caller that already holds `read_sources(store)` can pass it, to save reading it again.
+    """
+    return _plan(store, sources or read_sources(store), read_manifests(store, PARTITIONS.name))
 
 
 def read_sources(store: Store) -> dict[str, Manifest]:

@@ -16,6 +16,7 @@ from autocast.common.store import Store
 # The stages whose units have sightings.
 WARCS, IMPORTS = "warcs", "imports"
 
+SIGHTINGS_FOLDER = "corpus/sightings"
 SIGHTINGS = pa.schema(
     [
         *(column for column in ARTICLES.schema if column.name not in ("title", "text")),
@@ -37,7 +38,7 @@ _PLAIN_MARKS = {
 
 
 def sightings_path(unit: str) -> str:
-    return f"corpus/sightings/{unit}.parquet"
+    return f"{SIGHTINGS_FOLDER}/{unit}.parquet"
 
 
 def well_formed(text: str) -> str:

@@ -17,14 +17,21 @@ from autocast.common.articles import make_article_id
 from autocast.common.days import day_of
 from autocast.common.digests import digest_bytes, digest_chunks
 from autocast.common.manifests import Built, Manifest
+from autocast.common.schemas import ARTICLES
 from autocast.common.store import COMPRESSION, Store
-from autocast.corpus.sightings import SIGHTINGS, content_hash, fingerprint, sightings_path
+from autocast.corpus.sightings import (
+    SIGHTINGS,
+    SIGHTINGS_FOLDER,
+    content_hash,
+    fingerprint,
+    sightings_path,
+)
 from autocast.corpus.takedown_list import Takedowns
 
 TEXT_GROUP_ROWS = 256
 
 _FOLDER = "staging/corpus"
-_PART_BYTES = 32 << 20
+_PART_BYTES = 16 << 20
 _BYTES_BESIDE_TEXT = 1000
 _SIGHTINGS_GROUP_ROWS = 4096
 _STAGED = pa.schema(
@@ -63,7 +70,9 @@ def staged_parts(store: Store, unit: str, day: date) -> list[str]:
 
 
 def sweep(store: Store, sources: Mapping[str, Manifest], settled_days: Collection[str]) -> None:
-    """Delete the text of days whose partitions are up to date, and of unfinished sources."""
+    """Delete the text of days whose partitions are up to date, and of unfinished work."""
+    for folder in (_FOLDER, ARTICLES.folder, SIGHTINGS_FOLDER):
+        store.discard_drafts(folder)
     settled = pa.array(list(settled_days), pa.string())
     for unit in store.names(_FOLDER):
         source = sources.get(unit)

@@ -1,6 +1,6 @@
 """The stage that turns one WARC file of a source into sightings and staged text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,16 +20,23 @@ STAGE = Stage(WARCS)
 _VERSION = 1
 
 
-def plan_warcs(store: Store, paths: Iterable[str], settings: CorpusSettings) -> list[Job]:
+def plan_warcs(
+    store: Store,
+    paths: Iterable[str],
+    settings: CorpusSettings,
+    manifests: Mapping[str, Manifest] | None = None,
+) -> list[Job]:
     """A job for each listed path. Its unit is the file's name, whichever source serves it."""
-    manifests = read_manifests(store, WARCS)
+    manifests = manifests or read_manifests(store, WARCS)
     return [_job(store, path, settings, manifests.get(unit_of(path))) for path in paths]
 
 
-def plan_repairs(store: Store, settings: CorpusSettings) -> list[Job]:
+def plan_repairs(
+    store: Store, settings: CorpusSettings, manifests: Mapping[str, Manifest]
+) -> list[Job]:
     """Jobs for files that were extracted once and are marked undone, with the filters of then."""
     jobs = []
-    for manifest in read_manifests(store, WARCS).values():
+    for manifest in manifests.values():
         if manifest.error is not None and manifest.recipe is not None:
             then = CorpusSettings.load(**settings.model_dump() | manifest.recipe.settings)
             jobs.append(_job(store, manifest.built.details["path"], then, manifest))

@@ -17,10 +17,10 @@ def story(name):
     """The paragraphs of a story, each of which has its name in it."""
     choose = random.Random(name).choice
     return [
-        f"The council of {choose(PLACES)} said on Monday that the new {choose(THINGS)}, which is "
+        f"The council of {place} said on Monday that the new {choose(THINGS)}, which is "
         f"known as {name}, would open in the spring, and that the people who live near the old "
         f"{choose(THINGS)} would be asked for their views before any of the work was begun."
-        for _ in range(5)
+        for place in PLACES[:5]
     ]
 
 

@@ -206,6 +206,12 @@ def test_reading_ahead_is_bounded_and_stops_with_its_reader(tmp_path, monkeypatc
     assert len(fetched) < 10
 
 
+def test_an_s3_source_that_refuses_the_signature_is_an_error(store, s3_store, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with pytest.raises(AutocastError, match="AWS credentials"):
+        build(store, s3_store.root, DAY)
+
+
 def test_a_signed_s3_source_builds_an_s3_store(s3_store, source, clean_rows):
     for file in source.rglob("*.gz"):
         s3_store.write_bytes(str(file.relative_to(source)), file.read_bytes())

@@ -50,6 +50,14 @@ def test_text_leaves_partitions_and_staging_and_stays_out(store, source):
     assert [name for _, name in stored(store)] == ["plain", "waiting", "later"]
 
 
+def test_what_a_killed_writer_left_goes_too(store):
+    writer = store.draft("corpus/articles/day=2020-03-01/articles.parquet")
+    left = writer.__enter__().file
+    left.write_text("secret")
+    take_down(store, ["news.example"])
+    assert not left.exists()
+
+
 def test_a_takedown_reruns_only_the_days_that_it_touches(store, source):
     ran = []
 
