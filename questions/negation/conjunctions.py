@@ -93,7 +93,7 @@ def _is_within_phrase(before: Sequence[Token], after: Sequence[Token]) -> bool:
         has_opener
         and start < len(before)
         and end > 0
-        and any(noun.entry.tag == "NN1" and noun.word.isalpha() for noun in nouns)
+        and any(noun.entry.tag == "NN1" and noun.word[:1].isalpha() for noun in nouns)
         and not any(token.entry.tag == "NN2" for token in after[end + 1 : end + 2])
     )
 

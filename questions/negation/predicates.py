@@ -19,11 +19,11 @@ from autocast.questions.negation.tokens import (
 # What follows one of these is out of reach of the rules, and is negated along with the whole.
 _OPENS_CLAUSE = RELATIVES | words("if when whether")
 _OUTSCOPES_ANY_NEGATION = re.compile(
-    r"\b(?:some(?:one|body|thing|time|where|day|(?! point))|several|because|unless|but"
-    r"|whereas|thereby|rather|instead|or not|if so|if not)\b"
+    r"\b(?:some(?:where|day|time|(?! point))|several|because|unless|but|whereas|thereby|rather"
+    r"|instead|or not|if so|if not)\b"
 )
 _OUTSCOPES_NOT = re.compile(
-    r"(?<!\S)(?:each(?! other)|every(?:one|body|thing|where)?|only|then"
+    r"(?<!\S)(?:each(?= of)|^\S+ only|then"
     r"|(?<!result )(?<!resulting )(?:on|in|for|during) "
     r"(?:at least|\S+ or more|\S+ consecutive)"
     r"|while(?! (?:\S+ing|in|on|it|he|she|still)\b))(?!\S)"
@@ -33,6 +33,8 @@ _EXISTENTIALS = re.compile(
     r"(?:on|in|during) at least one(?! hundred| thousand| \S+illion)|at some(?= point)"
     r"|(?!by |for )\S+ one or more"
 )
+# "Not … each" and "not … someone" deny too little, and these do not.
+_UNDER_NOT = {"each": "every"} | {f"some{end}": f"any{end}" for end in ("one", "body", "thing")}
 _NEGATIVES = words("no not never neither none nothing nobody")
 _LASTING_VERBS = words("remain stay last continue keep maintain serve survive")
 _OPPOSITE_PAIRS = {"either": ("or", "neither", "nor"), "neither": ("nor", "either", "or")}
@@ -64,8 +66,9 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
     both = add_both(main_clause(predicate))
     first = predicate[0]
     is_plain = first.word not in words("not never ever still either neither fail each")
-    if both and not is_plain:
-        raise Unsure("“and” may lie outside the negation")
+    widened = [*both, *_widen(main_clause(predicate))]
+    if widened and not is_plain:
+        raise Unsure("part of its predicate may lie outside the negation")
     if any(token.word in words("not never each either neither") for token in predicate[1:verb]):
         raise Unsure("an adverb may lie outside the negation")
     if first.word in _OPPOSITE_PAIRS:
@@ -80,11 +83,11 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
         raise Unsure("an adverb may lie outside the negation")
     following = predicate[verb + 1 : verb + 3]
     if any(token.word in _NEGATIVES for token in following[:1]):
-        if both:
+        if widened:
             raise Unsure("it is already negative")
         return _drop_negative_object(following)
     word = "Not" if first.text.istitle() and first.word else "not"
-    return [insert_before(first, word), *both, *_widen(main_clause(predicate))]
+    return [insert_before(first, word), *widened]
 
 
 def main_clause(predicate: Sequence[Token]) -> Sequence[Token]:
@@ -94,7 +97,12 @@ def main_clause(predicate: Sequence[Token]) -> Sequence[Token]:
 
 def _widen(clause: Sequence[Token]) -> list[Edit]:
     found = ((at, _EXISTENTIALS.match(spell(clause[at : at + 5]))) for at in range(len(clause)))
-    return [replace(clause[at + 1 : at + len(m[0].split())], "any") for at, m in found if m]
+    edits = [replace(clause[at + 1 : at + len(m[0].split())], "any") for at, m in found if m]
+    return edits + [
+        replace([token], _UNDER_NOT[token.word])
+        for at, token in enumerate(clause)
+        if token.word in _UNDER_NOT and spell(clause[at : at + 2]) != "each other"
+    ]
 
 
 def _joins_verbs(tokens: Sequence[Token], conjunction: str) -> bool:

@@ -34,7 +34,7 @@ MAX_PARSED_CHARACTERS = 1_000
 _QUANTIFIED_SETTING = re.compile(
     r"\b(?:any\w*|ever|each|every|all|some\w*|either|or(?! before| after)"
     r"|single|consecutive|least|no|not|one"
-    r"|twice|times|always|throughout|through|until|entire|whole|for \S+ (?:day|week|month|year)s"
+    r"|twice|times|always|throughout|^through|until|entire|whole|for \S+ (?:day|week|month|year)s"
     r"|(?:in|on|for|during|at) an?)\b"
 )
 # A count can be over a bound on one occasion and under it on another.

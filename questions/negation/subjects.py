@@ -96,6 +96,10 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
     if re.match(r"(?:both|all) (?!.*\b(?:or|any\w*|but|except)\b)", spell(subject)):
         return _float_quantifier(subject, predicate)
     head = _up_to(subject, RELATIVES)
+    if re.fullmatch(
+        r"(?:the )?(?:NAME )+(?:, )?at any (?:point|time)(?:(?! or| and).)*", spell(head)
+    ):
+        return [replace([next(token for token in head if token.word == "any")], "no")]
     phrase = _RANGE.sub("", spell(head))
     if subject[0].word == "either" and "or" not in spell(subject).split():
         return [replace(subject[:1], "neither")]

@@ -86,6 +86,8 @@ def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
     """The place of the first adverb in "… officially announce", else that of the verb."""
     at = verb
     while at > 1 and _is_verbal_adverb(body[at - 1]):
+        if body[at - 1].word in words("all both") and body[at - 2].word in PREPOSITIONS:
+            break
         at -= 1
         if at > 2 and body[at - 1].word in CONJUNCTIONS and _is_verbal_adverb(body[at - 2]):
             at -= 1

@@ -58,6 +58,10 @@ Will the lead [>not ]be [>both ]above 2 and below 3?
 Will [the majority of>no more than half of] judges agree?
 Will the fund [>not ]approve [one or more>any] loans?
 Will tin [>not ]fall below $9,000 at [some>any] point in May?
+Will Ana Reyes [>not ]win every county?
+Will output [>not ]grow [each>every] year?
+Will the probe [>not ]find [something>anything] new?
+Will Ana Reyes, at [any>no] point in May, visit Borduria?
 Will tin [ever>never] reach $90,000?
 Will Ana Reyes [still>no longer] be mayor on 1 May?
 Will cases [>not ]exceed 100 on [at least one>any] day in May?
@@ -103,12 +107,12 @@ Will at least 100 people be in hospital before June?
 Will at least one bank and one insurer fail?
 Will Arcadia ban rice and wheat?
 Will Ana Reyes win or Tom Vance resign?
-Will Ana Reyes win every county?
+Will Ana Reyes win each of the counties?
 Will Ana Reyes win some counties?
 Will Ana Reyes only win one county?
 Will Ana Reyes no longer be mayor in May?
 Will Ana Reyes resign unless she is pardoned?
-Will Ana Reyes, at any point in May, visit Borduria?
+Will the key to any vault be found?
 Will the Greens win the city but lose the province?
 Will the talks be suspended until June?
 Will cases exceed 100 for 3 consecutive days?
