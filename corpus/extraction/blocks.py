@@ -8,9 +8,10 @@ from autocast.corpus.extraction.container import Container
 from autocast.corpus.extraction.roles import DOUBTFUL, FURNITURE, INLINE_TAGS, NO_TEXT_TAGS, role_of
 from autocast.corpus.extraction.spacing import single_spaced
 
-_TOO_BIG_TO_DOUBT = 0.25
+_TOO_BIG_TO_DOUBT = 0.15
 """A doubtful element with this share of the container's prose is read after all."""
 _MOSTLY = 0.8
+_QUOTE, _TWEET = "blockquote, table", "blockquote.twitter-tweet"
 _CELLS = ("td", "th")
 _DEEPEST_CALL = 200
 """Text nested deeper is read as one block, to stay within Python's recursion limit."""
@@ -48,14 +49,15 @@ class _Reader:
         self._boxes = container.outline.boxes
         self._spared = {box.node.mem_id for part in container.parts for box in part.lineage()}
         self._big = _TOO_BIG_TO_DOUBT * container.box.prose
+        self._has_quotes = container.box.node.css_first(_QUOTE) is not None
         self._pieces: list[str] = []
         self._linked = self._emphasised = self._open_links = self._open_italics = 0
 
     def read(self, parent: LexborNode, block: str, depth: int) -> None:
         pieces = self._pieces
         if depth > _DEEPEST_CALL:
-            if text := parent.text(separator=" ").strip():
-                pieces.append(text)
+            if flattened := parent.text(separator=" ").strip():
+                pieces.append(flattened)
             return
         for node in parent.iter(include_text=True):
             if (text := node.text_content) is not None:
@@ -74,7 +76,9 @@ class _Reader:
             elif tag not in NO_TEXT_TAGS:
                 if pieces:
                     self.end_block(block)
-                if node.first_child is not None and not self._is_furniture(node, tag):
+                if node.first_child is None:
+                    continue
+                if not self._is_furniture(node, tag):
                     inner = block if block in _STICKY_TAGS and tag in ("p", "div") else tag
                     self.read(node, inner, depth + 1)
                     self.end_block(inner)
@@ -110,6 +114,5 @@ class _Reader:
         box = self._boxes.get(node.mem_id)
         if box and box.prose > self._big:
             return False
-        # Quoted posts sit in wrappers named after social media and video.
-        quoted = "table, blockquote" if role < DOUBTFUL else "blockquote.twitter-tweet"
-        return node.css_first(quoted) is None
+        # Quoted posts sit in wrappers named after social media and video, and tables in figures.
+        return not self._has_quotes or not node.css_first(_TWEET if role >= DOUBTFUL else _QUOTE)

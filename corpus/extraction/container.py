@@ -48,35 +48,40 @@ def find_container(body: LexborNode, headline: LexborNode | None) -> Container:
 
 
 def _find_core(outline: Outline, titled: set[Box]) -> tuple[Box, float]:
-    boxes = outline.boxes.values()
+    trusts = _trusts(outline, titled)
     claims: dict[Box, float] = {}
-    for box in reversed(boxes):
-        claim = articles = 0.0
+    best, best_claim = outline.root, 0.0
+    for box in reversed(outline.boxes.values()):
+        inherited = articles = 0.0
         for child in outline.children.get(box, ()):
             if child.tag == "article":
                 # Articles side by side are rivals, not parts of one.
                 articles = max(articles, claims[child])
             elif child.role < DOUBTFUL:
-                claim += claims[child]
-        claims[box] = box.own + _FROM_CHILDREN * (claim + articles)
+                inherited += claims[child]
+        claims[box] = box.own * trusts[box] + _FROM_CHILDREN * (inherited + articles)
+        claim = claims[box] * (_NAMED_BODY if box.in_body else 1)
+        if claim and claim >= best_claim:
+            best, best_claim = box, claim
+    return best, best_claim
 
+
+def _trusts(outline: Outline, titled: set[Box]) -> dict[Box, float]:
+    """How much prose counts in each element. The headline's ancestors are never suspect."""
     story = [box for box in titled if box.prose > _SOME_PROSE]
-    has_own_article = any(box.tag == "article" for box in story)
-    trusts = {outline.root: 1.0}
-    best, best_claim = outline.root, 0.0
-    for box in boxes:
+    own_articles = {box for box in story if box.tag == "article"}
+    trusts: dict[Box, float] = {}
+    for box in outline.boxes.values():
         trust = 1.0
         if box.parent and box not in titled:
             trust = trusts[box.parent] * _TRUST[box.role]
             if box.parent in titled:
                 steps = sum(other.depth > box.parent.depth for other in story)
                 trust *= _PER_STEP_FROM_HEADLINE ** min(steps, 2)
-            if box.tag == "article" and has_own_article:
+            if box.tag == "article" and own_articles and own_articles.isdisjoint(box.lineage()):
                 trust *= _OTHER_ARTICLE
         trusts[box] = trust
-        if (claim := claims[box] * trust * (_NAMED_BODY if box.in_body else 1)) > best_claim:
-            best, best_claim = box, claim
-    return best, best_claim
+    return trusts
 
 
 def _join_kin(outline: Outline, core: Box, titled: set[Box]) -> tuple[Box, list[Box]]:
@@ -130,8 +135,8 @@ def _join_neighbours(chosen: Box, titled: set[Box]) -> Box:
             break
         gain = parent.clean - (box.clean if box.role < DOUBTFUL else 0)
         leaves_body = box.in_body and not parent.in_body
-        if parent.own and box is chosen and not leaves_body:
-            chosen = parent
-        elif gain > (2 if leaves_body else 1) * _LARGE_NEIGHBOUR * chosen.prose:
+        share = _LARGE_NEIGHBOUR * (2 if leaves_body else 1)
+        continues = parent.own and box is chosen and not leaves_body
+        if continues or gain > share * chosen.prose:
             chosen = parent
     return chosen

@@ -45,7 +45,8 @@ _FORMS = [
 _ZONE_HOURS = {"z": 0, "gmt": 0, "utc": 0, "cet": 1, "cest": 2, "edt": -4, "est": -5}
 _ZONE_HOURS |= {"cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _CLOCK = re.compile(
-    r"\D{1,8}(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?:(?P<half>[ap])\.?m\.?)?"
+    r"\D{1,8}(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
     rf" ?(?:(?P<zone>{'|'.join(_ZONE_HOURS)})\b)?(?P<offset>[+-]\d\d:?\d\d)?",
     re.IGNORECASE,
 )

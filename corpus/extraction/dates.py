@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -21,6 +22,12 @@ _PUBLISHED_NAME = re.compile(
 )
 _MODIFIED_NAME = re.compile(r"modified|updated")
 _VAGUE_NAME = re.compile(r"(?:[-_.:]|^)date$")
+_SCRIPT_DATE = re.compile(
+    rb"""ublish(?:ed)?(?:_?(?:[aA]t|[dD]ate|[tT]ime))?\\?["']\s?:\s?\\?["']([\w:+., -]{10,40})"""
+)
+_MOST_SCRIPT_DATES = 20
+_UTC_NOON = 11
+"""Before this UTC hour only the west has another day, and from it only the east."""
 _MODIFIED_NAMES = ("article:modified_time", "og:updated_time", "datemodified")
 
 
@@ -31,10 +38,13 @@ class Dates:
     claimed_day: date | None
 
 
-def settle(published: Claim | None, modified: Claim | None, crawled_at: datetime) -> Dates:
-    """What may be stored of two claims."""
+def settle(
+    published: Claim | None, modified: Claim | None, crawled_at: datetime, day: date | None = None
+) -> Dates:
+    """What may be stored of two claims. `day` is the one shown, if that is not the claim's own."""
     published_at = _instant(published, crawled_at)
-    day = published.day if published and _is_possible(published, crawled_at) else None
+    if day is None and published and _is_possible(published, crawled_at):
+        day = published.day
     if day and day > day_of(crawled_at):
         # East of Greenwich the local day runs ahead of the crawl's.
         day = published_at.date() if published_at else None
@@ -46,6 +56,7 @@ class DateSearch:
     """The places where one page may state its dates. The costly ones are read only if needed."""
 
     url: str
+    body: bytes
     crawled_at: datetime
     tree: LexborHTMLParser
     metadata: Metadata
@@ -56,11 +67,10 @@ class DateSearch:
     def dates(self) -> Dates:
         names = (self.metadata.tags.get(name, "") for name in _MODIFIED_NAMES)
         modified = next(self._read([self.metadata.linked("dateModified"), *names]), None)
-        if stated := next(self._stated(), None):
-            published: Claim | None = self._as_shown(stated, modified)
-        else:
-            published = next(self._implied(), modified)
-        return settle(published, modified, self.crawled_at)
+        if (stated := next(self._stated(), None)) is None:
+            return settle(next(self._implied(), modified), modified, self.crawled_at)
+        day = self._reissue_day(stated, modified) or self._local_day(stated)
+        return settle(stated, modified, self.crawled_at, day)
 
     def _stated(self) -> Iterator[Claim]:
         """Publish times in metadata, the most trusted first."""
@@ -80,6 +90,7 @@ class DateSearch:
         yield from self._shown()
         tags = self.metadata.tags
         yield from self._read(tags[name] for name in tags if _VAGUE_NAME.search(name))
+        yield from self._in_scripts()
         marked = marked_datelines(self.container, self.day_first)
         yield from self._possible(line.claim for line in marked if not line.is_update)
         yield from self._shown(is_update=True)
@@ -88,32 +99,37 @@ class DateSearch:
         yield from self._read(tags[name] for name in tags if name.endswith("created"))
         yield from self._read(tags[name] for name in tags if _MODIFIED_NAME.search(name))
 
-    def _as_shown(self, stated: Claim, modified: Claim | None) -> Claim:
-        """Correct the metadata's day by the one that readers are shown."""
-        in_url = date_in_url(self.url)
-        if in_url and in_url.day == stated.day:
-            return stated
-        if modified and modified.day - stated.day > ONE_DAY:
-            # A reissued article keeps its first date in metadata. The later one cannot leak.
-            shown = list(self._shown())
-            if shown and all(claim.day - stated.day > ONE_DAY for claim in shown):
-                if abs(shown[0].day - modified.day) <= ONE_DAY:
-                    return shown[0]
-        moment = stated.moment
-        if moment is None or moment.utcoffset() != timedelta(0):
-            return stated
-        # A time in UTC says nothing of the publisher's zone, in which the day may be another.
-        neighbour = stated.day + (ONE_DAY if moment.hour >= 11 else -ONE_DAY)
-        for claim in self._local_claims(in_url):
-            if claim.day in (stated.day, neighbour):
-                return Claim(claim.day, moment)
-        return stated
+    def _reissue_day(self, stated: Claim, modified: Claim | None) -> date | None:
+        """A rewritten article keeps its first date in metadata and shows readers only a later one.
 
-    def _local_claims(self, in_url: Claim | None) -> Iterator[Claim]:
-        if in_url:
-            yield in_url
+        Dating its text by the first would date it before it existed.
+        """
+        if modified is None or modified.day - stated.day <= ONE_DAY:
+            return None
+        days = [claim.day for claim in (*self._shown(), *self._shown(is_update=True))]
+        if days and min(days) - stated.day > ONE_DAY and days[0] <= modified.day + ONE_DAY:
+            return days[0]
+        return None
+
+    def _local_day(self, stated: Claim) -> date:
+        """A time in UTC says nothing of the publisher's zone, in which the day may be another."""
+        if stated.moment is None or stated.moment.utcoffset() != timedelta(0):
+            return stated.day
+        neighbour = stated.day + (ONE_DAY if stated.moment.hour >= _UTC_NOON else -ONE_DAY)
+        days = (claim.day for claim in self._local_claims())
+        return next((day for day in days if day in (stated.day, neighbour)), stated.day)
+
+    def _local_claims(self) -> Iterator[Claim]:
+        yield from self._possible([date_in_url(self.url)])
         yield from self._shown()
         yield from (c for c in self._stated() if c.moment is None or c.moment.tzinfo is not UTC)
+
+    def _in_scripts(self) -> Iterator[Claim]:
+        """Scripts also date other articles, so they count only if they name a single day."""
+        values = (match[1].decode() for match in _SCRIPT_DATE.finditer(self.body))
+        claims = list(self._read(islice(values, _MOST_SCRIPT_DATES)))
+        if claims and all(abs(claim.day - claims[0].day) <= ONE_DAY for claim in claims):
+            yield claims[0]
 
     def _shown(self, is_update: bool = False) -> Iterator[Claim]:
         anchor = self.headline or self.container.first_child or self.container

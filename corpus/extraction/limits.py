@@ -8,73 +8,82 @@ import re
 from collections import Counter
 
 import numpy as np
+from numpy.typing import NDArray
 
-from autocast.corpus.extraction.trimming import as_number, find_tags
+from autocast.corpus.extraction.trimming import as_word, find_tags
 
 MAX_BYTES = 8 * 2**20
 MAX_TAGS = 200_000
 MAX_DEPTH = 2_000
-MAX_ATTRIBUTES = 2_000
+MAX_NAMES = 2_000
+"""Attributes on one tag, and kinds of tag on one page."""
 MAX_COPIES = 500_000
 """Of unclosed formatting elements, over the whole page."""
 
-# Under these counts even the worst markup parses in a fraction of a second.
+# Under these the parser is quick on any nesting, so the tags need not be followed one by one.
 _FEW_TAGS = 15_000
-_SHORT_STRETCH = 20_000
+_SHORT_TAG = 10_000
 
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
 # These have no content, or end when the next one starts.
 _UNNESTED = frozenset(
-    b"""a area base br col dd dt embed hr img input li link meta option p param source td th tr
-    track wbr""".split()
+    b"""a area base br circle col dd dt ellipse embed hr img input li line link meta option p param
+    path polygon polyline rect source stop td th tr track use wbr""".split()
 )
-_TAG = re.compile(rb"<(!--|/?[a-z][^\s/<>]*+)([^<>]*+)")
-_RAW_TEXT_ENDS = {b"!--": b"-->", b"script": b"</script", b"style": b"</style"}
 _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
-_CROWDED_TAG = re.compile(rb"<[a-zA-Z][^\s/>]*+(?:%b){%d}" % (_ATTRIBUTE, MAX_ATTRIBUTES + 1))
-
-# By the first two bytes of what may be a formatting tag, the first three of its end tag.
-_ANY_CASE = np.uint32(0x20202020)
-_END_TAGS = np.zeros(2**16, np.uint32)
-for _name in _FORMATTING:
-    _END_TAGS[[as_number((_name + bytes([gap]))[:2]) | 0x2020 for gap in b" \t\n\r\f/"]] = (
-        as_number((b"/" + _name + b">")[:3])
-    )
+_TAG = re.compile(
+    rb"<(?P<name>/?[a-zA-Z][^\s/>]*+)(?:%b){0,%d}+(?P<excess>%b)?|<!--"
+    % (_ATTRIBUTE, MAX_NAMES, _ATTRIBUTE)
+)
+_RAW_TEXT_ENDS = {None: b"-->", b"script": b"</script", b"style": b"</style"}
+_ANY_CASE = 0x20202020
 
 
 class TooDeep(Exception):
     """A page that was cheap to parse turned out to nest past the limit."""
 
 
+def _formatting_ends() -> NDArray[np.uint32]:
+    """By the first two bytes of what may be a formatting tag, the first three of its end tag."""
+    table = np.zeros(2**16, np.uint32)
+    for name in _FORMATTING:
+        for gap in (b" ", b"\t", b"\n", b"\r", b"\f", b"/"):
+            table[(as_word(name + gap) | _ANY_CASE) & 0xFFFF] = as_word(b"/%b>" % name) & 0xFFFFFF
+    return table
+
+
+_FORMATTING_ENDS = _formatting_ends()
+
+
 def refusal(markup: bytes) -> str | None:
-    """`too_large`, `too_deep`, or None for markup that is safe to parse."""
-    if markup.startswith((b"\xff\xfe", b"\xfe\xff")):
-        # In UTF-16 each character of markup is its ASCII byte beside a zero.
-        markup = markup.replace(b"\0", b"")
+    """`too_large`, `too_deep`, or None for markup that may be parsed."""
     starts, words = find_tags(markup)
     if len(starts) > MAX_TAGS:
         return "too_large"
-    long_stretches = starts[:-1][starts[1:] - starts[:-1] > _SHORT_STRETCH].tolist()
-    if any(_CROWDED_TAG.match(markup, start) for start in long_stretches + starts[-1:].tolist()):
-        return "too_large"
+    ends = np.concatenate((starts[1:], [len(markup)]))[: len(starts)]
+    for index in (ends - starts > _SHORT_TAG).nonzero()[0].tolist():
+        if (tag := _TAG.match(markup, starts[index], ends[index])) and tag["excess"]:
+            return "too_large"
     words |= _ANY_CASE
-    ends = _END_TAGS.take(words[:-1] & 0xFFFF)
+    end_tags = _FORMATTING_ENDS.take(words[:-1] & 0xFFFF)
     # Nearly every formatting element is closed by the very next tag.
-    formatting = np.count_nonzero(ends[ends != words[1:] & 0xFFFFFF])
-    if len(starts) <= _FEW_TAGS and formatting * len(starts) <= MAX_COPIES:
+    left_open = np.count_nonzero(end_tags[end_tags != words[1:] & 0xFFFFFF])
+    if len(starts) <= _FEW_TAGS and left_open * len(starts) <= MAX_COPIES:
         return None
-    return "too_deep" if _nests_too_deeply(markup.lower()) else None
+    return _follow_tags(markup.lower())
 
 
-def _nests_too_deeply(markup: bytes) -> bool:
-    """Follow the tags one by one, which costs several times as much as parsing them."""
+def _follow_tags(markup: bytes) -> str | None:
+    """This costs several times as much as parsing, so it is kept for suspect pages."""
     unclosed: Counter[bytes] = Counter()
+    formats: set[bytes] = set()
     depth = formatting = copies = position = 0
     while tag := _TAG.search(markup, position):
-        name, position = tag[1], tag.end()
+        name, position = tag["name"], tag.end()
+        if tag["excess"] or len(unclosed) > MAX_NAMES:
+            return "too_large"
         if name in _RAW_TEXT_ENDS:
-            position = markup.find(_RAW_TEXT_ENDS[name], tag.end(1))
-            if position < 0:
+            if (position := markup.find(_RAW_TEXT_ENDS[name], position - 2)) < 0:
                 break
             continue
         step = 1
@@ -84,8 +93,11 @@ def _nests_too_deeply(markup: bytes) -> bool:
         if name not in _UNNESTED:
             unclosed[name] += step
             depth += step
-            formatting += step * (name in _FORMATTING)
-        copies += formatting
+        if name in _FORMATTING:
+            formatting += step
+            formats.add(tag[0])
+        # Of formatting tags that are alike, the parser keeps only three.
+        copies += min(formatting, 3 * len(formats))
         if depth > MAX_DEPTH or copies > MAX_COPIES:
-            return True
-    return False
+            return "too_deep"
+    return None

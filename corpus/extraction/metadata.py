@@ -24,21 +24,23 @@ class Metadata:
         return next((value for value in values if value and isinstance(value, str)), "")
 
     @property
-    def has_linked_article(self) -> bool:
-        return bool(self.things) and _is_article(self.things[0])
+    def claims_article(self) -> bool:
+        """`og:type` does not count, because templates set it on every page."""
+        return "article:published_time" in self.tags or any(map(_is_article, self.things[:1]))
 
 
 def read_metadata(tree: LexborHTMLParser) -> Metadata:
     tags: dict[str, str] = {}
     for node in tree.tags("meta"):
         get = node.attributes.get
-        if content := get("content"):
-            for name in (get("property"), get("name"), get("itemprop")):
-                if name:
-                    tags.setdefault(name.lower(), content[:_LONGEST_VALUE])
+        if (name := get("property") or get("name") or get("itemprop")) and (
+            content := get("content")
+        ):
+            tags.setdefault(name.lower(), content[:_LONGEST_VALUE])
     things = [
         thing
-        for script in tree.css('script[type="application/ld+json"]')
+        for script in tree.tags("script")
+        if "ld+json" in (script.attributes.get("type") or "")
         for thing in _things_in(script.text())
     ]
     return Metadata(tags, sorted(things, key=_is_article, reverse=True))

@@ -8,8 +8,6 @@ from newspaper.utils import get_available_languages
 from autocast.corpus.extraction.date_text import Claim
 
 _LANGUAGES = frozenset(get_available_languages())
-# These need word splitters that newspaper3k downloads or that are not installed with it.
-_UNSPLIT = frozenset(("ar", "hi", "ja", "ko", "zh"))
 
 
 def read_with_newspaper(url: str, html: str, language: str) -> tuple[str, str, Claim | None]:

@@ -41,11 +41,14 @@ _ERROR_TEXT = re.compile(
     r"|(?:can.t|cannot|couldn.t|could not) (?:seem to )?find (?:that|the|this) page"
     r"|(?:this|that) (?:page|article|story|content) (?:doesn.t exist|does not exist|has expired"
     r"|is no longer available|has been removed|is not available|(?:can.t|could not) be found)"
-    r"|you don.t have permission to access|checking your browser|verify (?:that )?you are (?:a )?human"
-    r"|(?:enable|turn on) javascript|(?:un|not )available in (?:your|most european) (?:countr|region)"
+    r"|you don.t have permission to access|checking your browser"
+    r"|verify (?:that )?you are (?:a )?human"
+    r"|(?:enable|turn on) javascript"
+    r"|(?:un|not )available in (?:your|most european) (?:countr|region)"
 )
 _CONSENT = re.compile(
-    r"(?:we|partners|site) (?:also |may )?uses? (?:\w+ ){0,2}cookies|we and our (?:\w+ ){0,2}partners"
+    r"(?:we|partners|site) (?:also |may )?uses? (?:\w+ ){0,2}cookies"
+    r"|we and our (?:\w+ ){0,2}partners"
     r"|your (?:consent|privacy|personal data|cookie)|(?:accept|reject|allow) (?:all|cookies)"
     r"|(?:cookie|privacy|consent) (?:policy|settings|preferences|choices)|use of cookies"
     r"|(?:these|necessary|essential) cookies|information on a device|legitimate interest"
@@ -57,8 +60,10 @@ _PAYWALL = re.compile(
     r"(?:continue|keep reading|unlock|(?:read|view|access) (?:the (?:full|rest)|this|on\b|more\b))"
     r"|to (?:continue reading|keep reading|read the (?:full|rest))[^.!?]{0,60}"
     r"(?:subscri|sign in|log ?in|register)"
-    r"|(?:article|story|content|post) is (?:\w+ ){0,3}(?:for|to) (?:\w+ ){0,2}(?:subscribers|members)"
-    r"|(?:reached|used|read) (?:\w+ ){1,4}(?:free (?:articles|stories)|(?:article|monthly) limit|limit of)"
+    r"|(?:article|story|content|post) is (?:\w+ ){0,3}(?:for|to) "
+    r"(?:\w+ ){0,2}(?:subscribers|members)"
+    r"|(?:reached|used|read) (?:\w+ ){1,4}"
+    r"(?:free (?:articles|stories)|(?:article|monthly) limit|limit of)"
     r"|réservée? aux abonnés|exclusivo para (?:suscriptores|assinantes)|riservato agli abbonati"
     r"|nur für abonnenten|weiterlesen mit"
 )
@@ -85,20 +90,16 @@ class Reading:
 
 def drop_reason(page: Reading) -> str | None:
     size = sum(map(len, page.paragraphs))
-    claims_article = page.metadata.has_linked_article or (
-        "article:published_time" in page.metadata.tags
-    )
+    claims_article = page.metadata.claims_article
     if _is_error_page(page, size, claims_article):
         return "error_page"
-    if size < (_STUB if claims_article else _LONGEST_WALL) and _is_mostly(
-        _CONSENT, page.paragraphs
-    ):
+    if size < (_STUB if claims_article else _LONGEST_WALL) and _is_consent_wall(page):
         return "consent_wall"
     if size < 2 * _STUB and _is_paywall_stub(page):
         return "paywall"
-    if _is_home(page.url) or (not claims_article and _is_section_front(page, size)):
+    if _HOME.fullmatch(page.url) or (not claims_article and _is_section_front(page, size)):
         return "section_front"
-    if size < (_TEASER if page.container.in_furniture else _SHORTEST_TEXT):
+    if size < _SHORTEST_TEXT:
         return "no_text"
     return None
 
@@ -114,10 +115,15 @@ def _is_error_page(page: Reading, size: int, claims_article: bool) -> bool:
     return size < _STUB and _is_mostly(_ERROR_TEXT, page.paragraphs, share=0.3)
 
 
+def _is_consent_wall(page: Reading) -> bool:
+    # A wall is often all furniture, and then no paragraph is kept.
+    return _is_mostly(_CONSENT, page.paragraphs or [block.text for block in page.blocks])
+
+
 def _is_mostly(phrases: re.Pattern[str], paragraphs: list[str], share: float = 0.6) -> bool:
     allowed = (1 - share) * sum(map(len, paragraphs))
     for paragraph in paragraphs:
-        if not phrases.search(paragraph.lower()):
+        if not phrases.search(paragraph[:_TEASER].lower()):
             allowed -= len(paragraph)
             if allowed < 0:
                 return False
@@ -128,20 +134,23 @@ def _is_paywall_stub(page: Reading) -> bool:
     def is_prompt(text: str) -> bool:
         return bool(_PAYWALL.search(text := text.lower()) or _PAYWALL_HINT.search(text))
 
-    if sum(len(text) for text in page.paragraphs if not is_prompt(text)) >= _STUB:
+    own_words = sum(len(text) for text in page.paragraphs if not is_prompt(text))
+    if own_words >= _STUB:
         return False
     if any(is_prompt(block.text) for block in page.blocks):
         return True
-    if any(str(t.get("isAccessibleForFree")).lower() == "false" for t in page.metadata.things):
+    # Metered sites mark whole articles as paid, so the text must also break off.
+    breaks_off = not page.paragraphs or page.paragraphs[-1].endswith(("...", "…", "…]"))
+    is_paid = any(
+        str(t.get("isAccessibleForFree")).lower() == "false" for t in page.metadata.things
+    )
+    if is_paid and (not page.blocks or page.container.in_furniture or breaks_off):
         return True
     # The prompt itself is usually furniture, so look again without leaving any out.
-    *_, scope = list(page.container.box.lineage())[:3]
-    text = scope.node.text(separator=" ")[:_LONGEST_SEARCH]
-    return bool(_PAYWALL.search(" ".join(text.lower().split())))
-
-
-def _is_home(url: str) -> bool:
-    return _HOME.fullmatch(url) is not None
+    around = list(page.container.box.lineage())[:3]
+    scope = next((box for box in around if box.tag == "article"), around[-1])
+    text = " ".join(scope.node.text(separator=" ")[:_LONGEST_SEARCH].lower().split())
+    return is_prompt(text) if scope.tag == "article" else bool(_PAYWALL.search(text))
 
 
 def _is_section_front(page: Reading, size: int) -> bool:
@@ -156,6 +165,10 @@ def _is_section_front(page: Reading, size: int) -> bool:
             longest_run = max(longest_run, run)
     if headlines >= _SEVERAL and longest_run < min(_TEASER, max(size / 2, _SHORTEST_TEXT)):
         return True
+    parts = page.container.parts
+    if len(parts) >= _SEVERAL and all(part.prose < _TEASER for part in parts):
+        # Each teaser's headline may be in a header of its own, which is not read.
+        return len(page.container.box.node.css(_HEADLINE_LINKS)) >= len(parts)
     if size >= _TEASER or len(page.tree.css(_HEADLINE_LINKS)) < _SEVERAL:
         return False
     # The best text is a single teaser: it stands under a linked headline, not the page's own.

@@ -1,30 +1,30 @@
 """From a crawled page to an article, or to the reason why it is none."""
 
-import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
 from autocast.common.days import as_utc
 from autocast.corpus.extraction.blocks import read_blocks
-from autocast.corpus.extraction.container import find_container
+from autocast.corpus.extraction.container import Container, find_container
 from autocast.corpus.extraction.date_text import writes_day_first
 from autocast.corpus.extraction.dates import Dates, DateSearch, settle
 from autocast.corpus.extraction.languages import language_of, primary_language, surely_unwanted
 from autocast.corpus.extraction.limits import MAX_BYTES, TooDeep, refusal
-from autocast.corpus.extraction.metadata import read_metadata
+from autocast.corpus.extraction.metadata import Metadata, read_metadata
 from autocast.corpus.extraction.non_articles import Reading, drop_reason
-from autocast.corpus.extraction.paragraphs import article_paragraphs, fuller_paragraphs
+from autocast.corpus.extraction.paragraphs import article_paragraphs, stated_paragraphs
 from autocast.corpus.extraction.titles import find_headline
 from autocast.corpus.extraction.trimming import trim
 
 EXTRACTOR_VERSION = 1
 """Raise it whenever a page's result may change: that makes every staged WARC stale."""
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.ASCII | re.IGNORECASE)
-_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_LITTLE_SHOWN = 1000
 
 # Freeing one large block teaches glibc to keep freed memory. Otherwise it hands each page's
 # buffers back to the kernel, and faulting them in again takes a tenth of the time.
@@ -49,7 +49,7 @@ class Extracted:
     published_at: datetime | None
     modified_at: datetime | None
     claimed_day: date | None
-    """The publish day as the page states it, which is the publisher's local day."""
+    """The day by which the page dates itself, which is the publisher's local day."""
 
 
 def extract_page(
@@ -62,9 +62,10 @@ def extract_page(
         return "too_large"
     # newspaper3k gets the whole page, as it would anywhere else.
     body = page.body if extractor == "newspaper" else trim(page.body)
+    body = _as_utf8(body, page.content_type, page.url)
     if reason := refusal(body):
         return reason
-    tree = _parse(body, page.content_type)
+    tree = LexborHTMLParser(body, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
     locale = (tree.root.attributes.get("lang") if tree.root else None) or ""
     declared = primary_language(locale)
     if languages is not None and surely_unwanted(tree, declared, languages):
@@ -72,7 +73,7 @@ def extract_page(
     markup = tree.html if extractor == "newspaper" else None
 
     metadata = read_metadata(tree)
-    tree.strip_tags(["script", "style", "noscript"] if markup else ["script"])
+    tree.strip_tags(["script"])
     if tree.body is None:
         return "no_text"
     headline = find_headline(tree, metadata)
@@ -81,8 +82,7 @@ def extract_page(
     except TooDeep:
         return "too_deep"
     blocks = read_blocks(container)
-    paragraphs = article_paragraphs(blocks, headline.text)
-    paragraphs = fuller_paragraphs(paragraphs, metadata.linked("articleBody"))
+    paragraphs = _fullest(article_paragraphs(blocks, headline.text), container, metadata)
     reading = Reading(page.url, tree, metadata, headline.text, container, blocks, paragraphs)
     if reason := drop_reason(reading):
         return reason
@@ -100,19 +100,37 @@ def extract_page(
         return _article(title, text, language, settle(published, None, crawled_at))
     day_first = writes_day_first(language, locale, page.url)
     search = DateSearch(
-        page.url, crawled_at, tree, metadata, headline.node, container.box.node, day_first
+        page.url,
+        page.body,
+        crawled_at,
+        tree,
+        metadata,
+        headline.node,
+        container.box.node,
+        day_first,
     )
     return _article(headline.text, text, language, search.dates())
 
 
-def _parse(body: bytes, content_type: str | None) -> LexborHTMLParser:
-    """The parser decodes by byte-order mark or first `<meta>`, so the header's goes in front."""
-    charset = _CHARSET.search(content_type or "")
-    if charset and not body.startswith(_BYTE_ORDER_MARKS):
-        body = f'<!doctype html><meta charset="{charset[1]}">'.encode() + body
-    return LexborHTMLParser(
-        body, options=LexborDocumentOptions.WO_EVENTS, encoding=True, scripting=True
-    )
+def _as_utf8(body: bytes, content_type: str | None, url: str) -> bytes:
+    """The parser reads UTF-8 itself, so a page that is served as UTF-8 is never decoded."""
+    if content_type and content_type.lower().endswith("utf-8"):
+        return body.removeprefix(BOM_UTF8)
+    return html_to_unicode(content_type, body, url=url)[1].encode(errors="replace")
+
+
+def _fullest(shown: list[str], container: Container, metadata: Metadata) -> list[str]:
+    """A page that is drawn by scripts may hold its text, or its opening, only in metadata."""
+    size = sum(map(len, shown))
+    if size > _LITTLE_SHOWN:
+        return shown
+    stated = metadata.linked("articleBody")
+    if len(stated) > 2 * size:
+        return stated_paragraphs(stated)
+    if shown and not container.in_furniture:
+        return shown
+    summary = metadata.tags.get("og:description") or metadata.tags.get("description", "")
+    return stated_paragraphs(summary) if metadata.claims_article else []
 
 
 def _article(title: str, text: str, language: str, dates: Dates) -> Extracted | str:

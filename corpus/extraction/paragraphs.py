@@ -4,30 +4,47 @@ import html
 import re
 
 from autocast.corpus.extraction.blocks import Block
+from autocast.corpus.extraction.spacing import single_spaced
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LISTED = ("li", "tr", "blockquote")
+_SHORTEST_SENTENCE = 20
 _LONG_LINE = 130
 _LONGEST_PROMPT = 250
 _LONGEST_SIGN_OFF = 400
-_LITTLE_SHOWN = 1000
-_LEAST_LEFT = 0.6
+_LEAST_LEFT = 0.7
 """Trimming that leaves less than this share has met a list or a poem, and is undone."""
 
 _BREAK = re.compile(r"<(?:br|/p|/h\d|/li|/div)\b[^<>]*>")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 _SENTENCE_END = re.compile(r"[.!?…:。！？।؟][\"'”’»)\]]*$")
+# How a line starts when it speaks to the reader about the site, anywhere in the article.
 _PROMPT = re.compile(
-    r"\W*(?:(?:read|see|watch|also|related|more|recommended|don.t miss|must read|trending)(?: \w+){0,2} ?[:|>»]|advertisement|(?:story|article) continues|continue reading|click here|sign up|subscribe|follow (?:us|@)|share (?:this|on)|(?:photo|image|source|credit|tags?|topics)s?(?: \w+)?:|copyright|©)",
-    re.I,
+    r"\W*+(?:(?:read|see|watch|also|related|more|recommended|don.t miss|must read|trending)"
+    r"(?: \w+){0,2} ?[:|>»]"
+    r"|advertisement\b|(?:story|article) continues|continue reading|scroll (?:down )?to continue"
+    r"|click here|sign up\b|subscribe\b|follow (?:us\b|@)|share (?:this|on)\b"
+    r"|like this (?:story|article)"
+    r"|(?:photo|image|picture|credit|tags?|topics|filed under|published under)s?(?: \w+)?:"
+    r"|copyright (?:©|\(c\)|\d{4})|your browser does not support)"
 )
+# What closing lines say when they are about the author or the publisher.
 _SIGN_OFF = re.compile(
-    r"all rights reserved|follow .{0,50}(?:twitter|facebook|instagram|@)|newsletter|subscribe\b|sign up|\w@\w+\.\w|contributed to this|click here|can be reached|download .{0,30}app|originally (?:appeared|published)|©|in the comments"
+    r"all rights reserved|©|follow .{0,50}(?:twitter|facebook|instagram|google news|@)|newsletter"
+    r"|subscribe\b|sign up\b|\w@\w+\.\w|contributed to this|click here|can be reached"
+    r"|download .{0,30}app\b|originally (?:appeared|published)|in the comments"
 )
 
 
 def article_paragraphs(blocks: list[Block], title: str) -> list[str]:
-    kept = [block for block in blocks if block.text != title and not _is_aside(block)]
+    kept = []
+    seen = {title, ""}
+    for block in blocks:
+        if block.text not in seen and not _is_aside(block):
+            kept.append(block)
+            if len(block.text) > _LONG_LINE:
+                # Some templates hold the text twice, once for each size of screen.
+                seen.add(block.text)
     start, end = 0, len(kept)
     while start < end and not _is_prose(kept[start]):
         start += 1
@@ -38,28 +55,23 @@ def article_paragraphs(blocks: list[Block], title: str) -> list[str]:
     return trimmed if sum(map(len, trimmed)) >= _LEAST_LEFT * sum(map(len, texts)) else texts
 
 
-def fuller_paragraphs(paragraphs: list[str], linked_body: str) -> list[str]:
-    """A page that is drawn by scripts may hold its text only in JSON-LD."""
-    shown = sum(map(len, paragraphs))
-    if shown > _LITTLE_SHOWN or len(linked_body) < 2 * shown:
-        return paragraphs
-    text = _TAG.sub("", _BREAK.sub("\n", html.unescape(linked_body)))
-    # JSON can spell lone surrogates, which no UTF-8 file can hold.
-    lines = text.encode(errors="ignore").decode().splitlines()
-    return [" ".join(words) for line in lines if (words := line.split())] or paragraphs
+def stated_paragraphs(value: str) -> list[str]:
+    """The paragraphs of a text in metadata, which may hold escaped markup."""
+    text = _TAG.sub("", _BREAK.sub("\n", html.unescape(value)))
+    return list(filter(None, map(single_spaced, text.splitlines())))
 
 
 def _is_aside(block: Block) -> bool:
-    size = len(block.text)
-    if block.is_link and block.tag != "blockquote":
+    if block.linked and block.is_link and block.tag != "blockquote":
         return True
-    return size < _LONGEST_PROMPT and bool(_PROMPT.match(block.text))
+    return len(block.text) < _LONGEST_PROMPT and bool(_PROMPT.match(block.text[:40].lower()))
 
 
 def _is_prose(block: Block) -> bool:
     size = len(block.text)
     return block.tag not in _HEADINGS and (
-        size > _LONG_LINE or (size > 20 and bool(_SENTENCE_END.search(block.text[-5:])))
+        size > _LONG_LINE
+        or (size > _SHORTEST_SENTENCE and bool(_SENTENCE_END.search(block.text[-5:])))
     )
 
 

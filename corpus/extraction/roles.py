@@ -13,46 +13,47 @@ DOUBTFUL = 2
 """Named like furniture, in words that also describe layouts: `has-sidebar`, `ad-margins`."""
 FURNITURE = 3
 
-NO_TEXT_TAGS = frozenset(
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+NO_TEXT_TAGS = _set_of(
     """-comment audio button canvas embed iframe img input label link math meta noembed
     noframes noscript object picture rp rt script select source style svg template textarea title
-    video""".split()
+    video"""
 )
-INLINE_TAGS = frozenset(
+INLINE_TAGS = _set_of(
     """a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s samp
-    small span strike strong sub sup time tt u var wbr""".split()
+    small span strike strong sub sup time tt u var wbr"""
 )
 _TAG_ROLES = dict.fromkeys(("aside", "dialog", "figcaption", "footer", "nav"), FURNITURE) | {
     "form": DOUBTFUL,
     "header": DOUBTFUL,
 }
-_FURNITURE = frozenset(
+_FURNITURE = _set_of(
     """bio breadcrumb breadcrumbs byline caption captions comment commentlist comments complementary
     consent contentinfo cookie cookies copyright credit credits cutline dialog disclaimer disqus
     footer gdpr newsletter newsletters outbrain popular recirc recirculation recommended
-    recommendations related relatedposts replies reply respond sharedaddy signup taboola trending
-    """.split()
+    recommendations related relatedposts replies reply respond sharedaddy signup taboola trending"""
 )
-_DOUBTFUL = frozenset(
+_DOUBTFUL = _set_of(
     """ad ads advert advertisement advertising aside attribution author authors banner btn button
-    carousel cta date disclosure donate donation dropdown excerpt feedback follow gallery header
+    callout carousel cta date disclosure donate donation dropdown excerpt feedback follow header
     hidden login menu meta metadata modal more nav navbar navigation next overlay pager pagination
     player popup prev previous print promo promotion pullquote rail rating share sharing sidebar
     slider slideshow social sponsor sponsored subscribe subscription tags teaser timestamp toc
-    toolbar tools tooltip topics video widget""".split()
+    toolbar tools tooltip topics video widget"""
 )
 _BODY = re.compile(
     r"(?:article|story|entry|post|news|blog)(?:body|content|text)"
     r"|bodytext|bodycopy|richtext|contentbody"
 )
 _UNSEEN_CLASSES = frozenset(("screen-reader-text", "sr-only", "visuallyhidden"))
-_TELLING_WORDS = (
-    _FURNITURE
-    | _DOUBTFUL
-    | frozenset(
-        "articlebody articletext body bodytext content richtext sr storybody storytext text visuallyhidden".split()
-    )
+_BODY_WORDS = _set_of(
+    "articlebody articletext body bodytext content richtext storybody storytext text"
 )
+_TELLING_WORDS = _FURNITURE | _DOUBTFUL | _BODY_WORDS | {"screen", "sr", "visuallyhidden"}
 # Such classes describe the article or its state, not the element: `tag-video`, `has-comments`.
 _DESCRIPTIVE_WORDS = frozenset(("category", "format", "has", "is", "no", "tag", "topic", "with"))
 _DESCRIPTIVE = re.compile(
@@ -60,7 +61,7 @@ _DESCRIPTIVE = re.compile(
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _UNSEEN_STYLE = re.compile(r"display: ?none|visibility: ?hidden")
-_NAMING_ATTRIBUTES = ("id", "role", "data-testid", "data-component")
+_NAMING_ATTRIBUTES = ("id", "role", "data-testid")
 _TELLING_ATTRIBUTES = frozenset((*_NAMING_ATTRIBUTES, "itemprop", "hidden", "style"))
 _SEPARATORS = bytes(c if chr(c).isalpha() else 32 for c in range(128)).ljust(256)
 _LONGEST_NAME = 300

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from autocast.corpus.extraction.metadata import Metadata
+from autocast.corpus.extraction.spacing import single_spaced
 
 _LONGEST_TITLE = 500
 _MOST_HEADINGS = 40
@@ -54,7 +55,7 @@ def find_headline(tree: LexborHTMLParser, metadata: Metadata) -> Headline:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.split())[:_LONGEST_TITLE]
+    return single_spaced(text)[:_LONGEST_TITLE]
 
 
 def _words(text: str) -> set[str]:
