@@ -7,7 +7,14 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
-from transformers import AutoTokenizer, GPT2Config, GPT2Model, T5Config, T5ForConditionalGeneration
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    GPT2Config,
+    GPT2Model,
+    T5Config,
+    T5ForConditionalGeneration,
+)
 from transformers.utils import logging
 
 from autocast.common.errors import AutocastError
@@ -29,6 +36,7 @@ def load_t5(
     options: dict[str, Any] = {"dropout_rate": settings.dropout}
     options["attn_implementation"] = attention_kind()
     if settings.backbone != RANDOM:
+        _check_architecture(settings, "t5")
         t5 = _pretrained(T5ForConditionalGeneration, settings, dtype=torch.float32, **options)
         return t5, _pretrained(AutoTokenizer, settings).backend_tokenizer
     tokenizer = _word_tokenizer(training_text)
@@ -43,6 +51,7 @@ def load_gpt2(settings: ModelSettings) -> GPT2Model:
         options |= {"vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0}
         config = GPT2Config(n_embd=_RANDOM_WIDTH, n_head=4, n_layer=1, **options)
     else:
+        _check_architecture(settings, "gpt2")
         config = _pretrained(GPT2Config, settings, **options)
     if settings.steps > config.n_positions:
         raise AutocastError(f"{settings.backbone} takes at most {config.n_positions} steps.")
@@ -52,10 +61,16 @@ def load_gpt2(settings: ModelSettings) -> GPT2Model:
     return gpt2
 
 
+def _check_architecture(settings: ModelSettings, wanted: str) -> None:
+    """Given another, transformers would only warn and start from random weights."""
+    if (found := _pretrained(AutoConfig, settings).model_type) != wanted:
+        raise AutocastError(f"The backbone {settings.backbone} is a {found}, not a {wanted}.")
+
+
 def _pretrained(kind: Any, settings: ModelSettings, **options: Any) -> Any:
     try:
         return kind.from_pretrained(settings.backbone, **options)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise AutocastError(
             f"The backbone {settings.backbone} cannot be loaded: {str(error).splitlines()[0]} "
             "Name another, or a folder that holds it, with --set backbone=NAME."

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import os
 import socket
+import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import timedelta
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -17,6 +21,10 @@ from autocast.common.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_PROGRESS_LINE = threading.Lock()
+# The others wait while the main process uploads a checkpoint, which can be 45 GB.
+_LONGEST_WAIT = timedelta(hours=2)
 
 
 def device() -> torch.device:
@@ -47,8 +55,15 @@ def wait_for_others() -> None:
     PartialState().wait_for_everyone()
 
 
-def track_on_main(items: Iterable[Item], label: str | None, total: int) -> Iterator[Item]:
-    return track(items, label, total) if label and is_main_process() else iter(items)
+def track_on_main(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
+    """Show progress once: on the main process, and for the outermost loop."""
+    if not is_main_process() or not _PROGRESS_LINE.acquire(blocking=False):
+        yield from items
+        return
+    try:
+        yield from track(items, label, total)
+    finally:
+        _PROGRESS_LINE.release()
 
 
 def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
@@ -60,7 +75,7 @@ def map_batches(
     items: Sequence[Item],
     lengths: Sequence[int],
     batch_size: int,
-    label: str | None,
+    label: str,
 ) -> list[Result]:
     """One result an item, in order. Processes share the batches, and all get every result."""
     state = PartialState()
@@ -81,17 +96,24 @@ def run_on_processes(work: Callable[[], None], processes: int | None) -> None:
     if processes == 1:
         work()
         return
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    start_processes(_join_group, (processes, port, work), processes)  # type: ignore[no-untyped-call]
+    with tempfile.TemporaryDirectory() as folder:
+        meeting_place = Path(folder, "group").as_uri()
+        start_processes(_join_group, (processes, meeting_place, work), processes)  # type: ignore[no-untyped-call]
 
 
-def _join_group(rank: int, processes: int, port: int, work: Callable[[], None]) -> None:
-    os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
-    os.environ.update(RANK=str(rank), WORLD_SIZE=str(processes))
+def _join_group(rank: int, processes: int, meeting_place: str, work: Callable[[], None]) -> None:
+    has_gpu = torch.cuda.is_available()
+    os.environ.update(RANK=str(rank), WORLD_SIZE=str(processes), MASTER_ADDR="127.0.0.1")
     os.environ.update(LOCAL_RANK=str(rank), LOCAL_WORLD_SIZE=str(processes))
-    if not torch.cuda.is_available():
-        os.environ["ACCELERATE_USE_CPU"] = "true"
-    state = PartialState(cpu=not torch.cuda.is_available())
+    os.environ["ACCELERATE_USE_CPU"] = str(not has_gpu)
+    # The first interface is loopback: nothing need listen on the network.
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(variable, socket.if_indextoname(1))
+    if has_gpu:
+        torch.cuda.set_device(rank)
+    backend = "nccl" if has_gpu else "gloo"
+    torch.distributed.init_process_group(backend, meeting_place, _LONGEST_WAIT, processes, rank)
+    state = PartialState(cpu=not has_gpu)
     work()
+    state.wait_for_everyone()
     state.destroy_process_group()

@@ -36,7 +36,7 @@ class Embedder:
             self._reader.to(device())
             files = chunks(new, _READINGS_PER_FILE)
             for some in track_on_main(files, "embedding days", len(files)):
-                vectors = self._reader.embed(some, evidence, label=None).to(torch.bfloat16)
+                vectors = self._reader.embed(some, evidence).to(torch.bfloat16)
                 self._keep([keys[reading] for reading in some], vectors, evidence)
             # The device's memory is needed for training.
             self._reader.cpu()

@@ -121,7 +121,15 @@ def notes(rows: Sequence[Row]) -> list[str]:
         lines.append(
             f"The crowd is scored on the {with_crowd:,} of {most:,} questions that have one."
         )
-    if not any(row["view"] == "scheduled" for row in rows):
+    if undated := sorted({row["model"] for row in rows if not row["text_is_dated"]}):
+        lines.append(f"It is not known when the training text of {', '.join(undated)} ends.")
+    scheduled = [row for row in rows if row["view"] == "scheduled"]
+    if whole := next((row for row in scheduled if row["group"] == "all"), None):
+        lines.append(
+            f"{whole['questions']:,} questions are open on a scheduled day. {whole['planned']:,} "
+            "of them have a planned close; the others' days are counted from their first."
+        )
+    if not scheduled:
         lines.append("No forecast is on a scheduled day, and a last day can give its outcome away.")
     return lines
 
@@ -137,7 +145,8 @@ def _cell(row: Row, metric: str, intervals: bool) -> str:
 def _baselines(release: Release, split: str, views: Mapping[str, list[Case]]) -> Iterator[Entrant]:
     for name, baseline in baselines(release, split).items():
         forecasts = {case.key: baseline(case) for cases in views.values() for case in cases}
-        yield Entrant(name, {key: each for key, each in forecasts.items() if each is not None})
+        made = {key: each for key, each in forecasts.items() if each is not None}
+        yield Entrant(name, made, text_ends=date.min)
 
 
 def _read_run(release: Release, name: str, split: str, raw: bool) -> Entrant:
@@ -188,7 +197,12 @@ def _score(cases: Sequence[Case], entrant: Entrant, rival: Entrant | None) -> Ro
     cases = [case for case in cases if all(case.key in each.forecasts for each in both)]
     flagged = sorted({case.key[0] for case in cases if _may_know(entrant, case)})
     row: Row = {"questions": len({case.key[0] for case in cases}), "forecasts": len(cases)}
-    row |= {"flagged": len(flagged), "flagged_ids": flagged}
+    row["planned"] = len({case.key[0] for case in cases if case.question["scheduled_close_at"]})
+    row |= {
+        "flagged": len(flagged),
+        "flagged_ids": flagged,
+        "text_is_dated": bool(entrant.text_ends),
+    }
     metrics = _metrics(cases, entrant)
     if rival:
         row["against"] = rival.name

@@ -39,7 +39,11 @@ class Checkpoint:
     store: Store
     path: str
     key: str
-    every_seconds: float = 600
+    every_seconds: float = 60
+
+    def is_due(self, seconds_since: float, saving_took: float) -> bool:
+        """A large model is saved less often, so that saving takes a twentieth of the time."""
+        return seconds_since >= self.every_seconds * max(saving_took / 3, 1)
 
 
 @dataclass
@@ -100,7 +104,7 @@ def fit(
     ]
     steps_per_epoch = len(plan) // settings.epochs
     progress = _resume(checkpoint, model, optimizer) if checkpoint else _Progress()
-    saved_at = time.monotonic()
+    saved_at, saving_took = time.monotonic(), 0.0
 
     steps_left = range(len(progress.curve), len(plan))
     for step in track_on_main(steps_left, "training", len(steps_left)):
@@ -126,12 +130,13 @@ def fit(
                 }
         place = {"step": step + 1, "epoch": step // steps_per_epoch + 1}
         progress.curve.append(place | {"train_loss": loss, "validation_loss": validation_loss})
-        is_due = checkpoint and time.monotonic() - saved_at >= checkpoint.every_seconds
-        if checkpoint and broadcast_object_list([bool(is_due)])[0]:
+        now = time.monotonic()
+        is_due = checkpoint is not None and checkpoint.is_due(now - saved_at, saving_took)
+        if checkpoint and broadcast_object_list([is_due])[0]:
             if accelerator.is_main_process:
                 _save(checkpoint, model, optimizer, progress)
             accelerator.wait_for_everyone()
-            saved_at = time.monotonic()
+            saved_at, saving_took = time.monotonic(), time.monotonic() - now
 
     model.load_state_dict(progress.best, strict=False)
     model.eval()

@@ -101,9 +101,7 @@ class FidStatic(nn.Module):
     def sources(self, case: Case, evidence: Evidence) -> list[str]:
         return list(self._readings([case], evidence)[0].article_ids)
 
-    def embed(
-        self, readings: Sequence[Reading], evidence: Evidence, label: str | None = "reading"
-    ) -> torch.Tensor:
+    def embed(self, readings: Sequence[Reading], evidence: Evidence) -> torch.Tensor:
         """The decoder's last state at the start token, for each reading."""
         distinct = list(dict.fromkeys(readings))
         passages = self.tokenize(distinct, evidence)
@@ -117,7 +115,7 @@ class FidStatic(nn.Module):
                 passages,
                 lengths,
                 max(4 * self._tokens_at_once() // max(lengths, default=1), 1),
-                label,
+                "reading",
             )
         by_reading = dict(zip(distinct, states, strict=True))
         return torch.from_numpy(np.array([by_reading[reading] for reading in readings]))

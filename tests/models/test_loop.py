@@ -14,8 +14,10 @@ require_models_extra()
 
 import torch
 
+from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 from autocast.models.cases import Case, Crowd, load_cases
+from autocast.models.devices import has_native_bf16
 from autocast.models.embeddings import Embedder
 from autocast.models.evidence import Evidence
 from autocast.models.forecasters import load_forecaster, new_forecaster, save_forecaster
@@ -203,3 +205,22 @@ def test_a_backbone_with_its_own_output_layer_is_saved_whole(release, store):
     save_forecaster(store, "m", model, {"model": "fid-static", "settings": vars(model.settings)})
     cases = load_cases(release, "train")["last"]
     assert load_forecaster(store, "m")[0].predict(cases, evidence) == model.predict(cases, evidence)
+
+
+@pytest.mark.skipif(not has_native_bf16(), reason="bf16 is used only where it is native")
+def test_small_updates_to_weights_that_are_exact_in_bf16_are_not_rounded_away():
+    class Mean(torch.nn.Linear):
+        def forward(self, part, batch):
+            return super().forward(torch.ones(1)).float().mean()
+
+    model = Mean(1, 10_000, bias=False)
+    torch.nn.init.constant_(model.weight, 1.5)
+    settings = LoopSettings(epochs=2, learning_rate=1e-3, warmup_steps=0, weight_decay=0)
+    losses = [point["train_loss"] for point in fit(model, [None], [1], settings)]
+    assert losses == pytest.approx([1.5, 1.499], abs=1e-4)
+
+
+def test_a_backbone_of_another_architecture_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
+    with pytest.raises(AutocastError, match="is a gpt2, not a t5"):
+        new_forecaster("t5", resolve_settings("t5", "tiny", {"backbone": tmp_path}), None, ())
