@@ -130,8 +130,6 @@ def _question(place: str, row: Mapping[str, Any], day_first: bool | None) -> Rec
             record, choices=choices, answer=answer and fields.choice_lettered(answer, choices)
         )
     position = None if answer is None else fields.legacy_position(parse_number(answer))
-    if position is not None and np.isfinite(position) and not 0 <= position <= 1:
-        raise ValueError(f"its answer {answer} is not a position between 0 and 1")
     return replace(record, answer_position=position, **_range(fields.read_literal(row["choices"])))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from autocast.common.digests import digest_value
-from autocast.common.manifests import Built, Recipe, read_manifests
+from autocast.common.manifests import Built, Manifest, Recipe, read_manifests, write_manifest
 from autocast.common.schemas import SET_ASIDE
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
@@ -49,7 +49,9 @@ def build_questions(store: Store, runner: Runner = run_here) -> list[Report]:
         captures.pack_loose(store)
         batches = captures.batch_names(store)
         for name in store.names(PARSED):
-            if name.partition(".")[0] not in batches:
+            if (replaced := name.partition(".")[0]) not in batches:
+                # The same files may be imported again, and their batch would have the same name.
+                write_manifest(store, PARSE.name, Manifest(replaced))
                 store.delete(f"{PARSED}/{name}")
         recipe = parse_recipe()
         jobs = [Job(batch, recipe, partial(parse_batch, store, batch)) for batch in batches]

@@ -17,6 +17,8 @@ from autocast.questions.scales import Scale
 
 _BEST_FIRST = ("published", "rebuilt", "snapshot")
 _DAY = 86_400_000_000
+# A series that stopped longer than this before the close no longer shows what the crowd believed.
+_DAYS_CARRIED = 366
 # Sources round probabilities to whole percents.
 _ROUNDING = 0.02
 
@@ -28,22 +30,27 @@ def merge_forecasts(
 ) -> list[Forecast]:
     """Each individual forecast once, in time order, with the stored columns as its keys."""
     merged = {}
+    columns = [str(index) for index in range(layout.width)]
     for record in reversed(records):
+        alike: dict[tuple[str, ...], list[Forecast]] = defaultdict(list)
         for forecast in record.forecasts:
-            shares = np.array([list(forecast.probabilities.values())], np.float64)
+            shares = forecast.probabilities
+            if shares and all(0 <= share <= 1 for share in shares.values()):
+                alike[tuple(shares)].append(forecast)
+            else:
+                set_aside(record, "an individual forecast is not between 0 and 1")
+        for labels, listed in alike.items():
+            values = np.array([list(each.probabilities.values()) for each in listed], np.float64)
             try:
-                row = np.nan_to_num(
-                    _in_stored_order(shares, list(forecast.probabilities), record, layout)[0]
-                )
-                if not (shares.size and ((shares >= 0) & (shares <= 1)).all()):
-                    raise ValueError("a probability is not between 0 and 1")
+                rows = np.nan_to_num(_in_stored_order(values, labels, record, layout)).tolist()
             except ValueError as error:
-                set_aside(record, f"an individual forecast is left out: {error}")
+                set_aside(record, f"individual forecasts are left out: {error}")
                 continue
-            columns = {str(index): share for index, share in enumerate(row.tolist())}
-            merged[forecast.forecast_at, forecast.forecaster] = replace(
-                forecast, probabilities=columns
-            )
+            for each, row in zip(listed, rows, strict=True):
+                moment, forecaster = each.forecast_at, each.forecaster
+                merged[moment, forecaster] = Forecast(
+                    forecaster, moment, dict(zip(columns, row, strict=True))
+                )
     return [merged[key] for key in sorted(merged)]
 
 
@@ -59,11 +66,11 @@ def merge_crowds(
     for record in records:
         if record.crowd and len(record.crowd.times):
             try:
-                methods[record.crowd.method].append(
-                    _aligned(record.crowd, record, layout, set_aside)
-                )
+                aligned = _aligned(record.crowd, record, layout, set_aside)
             except ValueError as error:
                 set_aside(record, f"its crowd is left out: {error}")
+            else:
+                methods[aligned.method].append(aligned)
     series = [_completed(join_points(parts), layout) for parts in methods.values()]
     if forecasts and not any(each.status == "published" and len(each.times) for each in series):
         series.append(rebuild_consensus(forecasts, list(forecasts[0].probabilities)))
@@ -103,13 +110,12 @@ def daily_points(
     """
     first, last = ((day - date(1970, 1, 1)).days for day in span)
     point_days = crowd.times // _DAY
-    days = np.arange(
-        max(first, point_days[0]), (last if has_ended else min(last, point_days[-1])) + 1
-    )
+    stop = min(last, point_days[-1] + (_DAYS_CARRIED if has_ended else 0))
+    days = np.arange(max(first, point_days[0]), stop + 1)
     return days, np.searchsorted(point_days, days, side="right") - 1
 
 
-def _chosen(crowd: Crowd, is_chosen: NDArray[np.bool_]) -> Crowd:
+def _chosen(crowd: Crowd, is_chosen: NDArray[np.bool_] | np.bool_) -> Crowd:
     return replace(crowd, times=crowd.times[is_chosen], values=crowd.values[is_chosen])
 
 
@@ -118,7 +124,7 @@ def _aligned(crowd: Crowd, record: Record, layout: Layout, set_aside: SetAsideFo
     if layout.qtype == "num" and values.shape[1] == 1:
         own = Scale.of(record)
         if own and layout.scale and own != layout.scale:
-            values = layout.scale.positions(own.values(values))
+            values = layout.scale.positions(own.values(np.clip(values, 0, 1)))
         return replace(crowd, values=np.clip(values, 0, 1), labels=())
     unlabelled = (record.choices or layout.choices) if layout.qtype == "mc" else layout.choices[:1]
     is_valid = ~((values < 0) | (values > 1 + 1e-9)).any(axis=1)

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import string
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,11 +17,15 @@ from numpy.typing import NDArray
 from autocast.common.cells import parse_instant, parse_number
 from autocast.questions.records import Record, SetAside
 
+# What reading raises where data is not laid out as expected.
+FAULTS = (ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RecursionError)
+
 # Platforms write a day in year 9999 for "never".
 _NEVER_YEAR = 9999
 _YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), "yes")
 _YES_NO |= dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), "no")
 _LINK = re.compile(r"https?://(?:[^\s<>\"()\[\]]|\([^\s<>\"()]*\))+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\u200b\ufeff]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,20 +39,26 @@ def or_set_aside(
         return SetAside(place, f"it has no {error}")
     except (ValueError, ArithmeticError) as error:
         return SetAside(place, str(error))
-    except (TypeError, AttributeError, IndexError) as error:
+    except FAULTS as error:
         return SetAside(place, f"a field is of the wrong kind ({error})")
 
 
+def storable(text: str) -> str:
+    """Half an emoji, left by a cut through JSON text, has no form in UTF-8."""
+    return _LONE_SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
 def read_text(cell: object) -> str | None:
-    """None for a blank. Half an emoji, left by a cut through JSON text, cannot be stored."""
+    """None for a blank."""
     if isinstance(cell, dict | list):
         raise ValueError(f"{cell!r:.60} is not text")
-    text = "" if cell is None or cell != cell else str(cell).strip()
-    return _LONE_SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text) or None
+    return None if cell is None or cell != cell else storable(str(cell).strip()) or None
 
 
 def read_title(cell: object) -> str | None:
-    return " ".join((read_text(cell) or "").split()) or None
+    """One line, in which the same letters are always the same characters."""
+    words = _CONTROL.sub(" ", read_text(cell) or "").split()
+    return unicodedata.normalize("NFC", " ".join(words)) or None
 
 
 def join_paragraphs(*cells: object) -> str | None:
@@ -135,4 +146,6 @@ def unix_microseconds(seconds: Sequence[float]) -> NDArray[np.int64]:
 
 def legacy_position(position: float) -> float:
     """Metaculus once wrote 2 for an outcome below the range, and 3 for one above it."""
+    if not -1 < position <= 3:
+        raise ValueError(f"its answer {position:g} is not a position between 0 and 1")
     return {2.0: -math.inf, 3.0: math.inf}.get(position, position)

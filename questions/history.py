@@ -8,12 +8,12 @@ its time, and the last carries all that accumulated.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from autocast.common.digests import digest_text, digest_value
 from autocast.common.store import Store
 from autocast.questions.crowds import join_points
-from autocast.questions.merge import highest
+from autocast.questions.merge import fetch_order, highest
 from autocast.questions.parsed import Item, parse_recipe, parsed_path, read_items, write_items
 from autocast.questions.records import Record, SetAside
 
@@ -59,13 +59,19 @@ class _History:
                 self.set_aside[item] = None
             else:
                 records.append(item)
-        for record in sorted(
-            records, key=lambda each: (each.fetched_at,) if each.fetched_at else ()
-        ):
+        for record in sorted(records, key=fetch_order):
             kept = self.runs[record.question_id, record.origin]
-            if len(kept) > 1 and _standing(kept[-2]) == _standing(kept[-1]) == _standing(record):
+            if len(kept) > 1 and _is_run([*kept[-2:], record]):
                 record = _absorbing(record, kept.pop())
             kept.append(record)
+
+
+def _is_run(records: Sequence[Record]) -> bool:
+    # Captures that a crash left to be packed twice come back out of order.
+    return all(
+        fetch_order(earlier) <= fetch_order(later) and _standing(earlier) == _standing(later)
+        for earlier, later in pairwise(records)
+    )
 
 
 def _standing(record: Record) -> object:

@@ -14,6 +14,7 @@ from autocast.common.tabular import MissingColumnsError, naming_faults, open_unc
 from autocast.common.work import Report, Runner, run_here
 from autocast.questions import captures, own_tables
 from autocast.questions.build import build_questions, unusable_captures
+from autocast.questions.fields import storable
 from autocast.questions.formats import MAX_CAPTURE_BYTES, Capture
 
 # ZIP and xlsx, xls, Parquet, and the two forms of Arrow.
@@ -44,7 +45,7 @@ def import_questions(
         for file in track(files, "import", len(files)):
             try:
                 with naming_faults(file):
-                    capture = _recognised(Capture("", file.name, _read(file, encoding)))
+                    capture = _recognised(Capture("", storable(file.name), _read(file, encoding)))
             except AutocastError as error:
                 report.failed[str(file)] = str(error)
             else:

@@ -94,12 +94,17 @@ def _match_negations(negations: Sequence[Record], merged: Merged) -> None:
             merged.leave_out(each, "it negates a text that no question has; it waits for one")
 
 
+def fetch_order(record: Record) -> tuple[datetime, ...]:
+    """Sorts by fetch time, after the records that have none."""
+    return (record.fetched_at,) if record.fetched_at else ()
+
+
 def _rank(record: Record) -> tuple[Any, ...]:
     """Higher is better. Without a fetch time, the record that has seen more is the later."""
     crowd = record.crowd
     return (
         -record.distance,
-        (record.fetched_at,) if record.fetched_at else (),
+        fetch_order(record),
         _PROGRESS[record.status],
         int(crowd.times.max()) if crowd and len(crowd.times) else 0,
         record.background is not None,

@@ -7,7 +7,7 @@ from typing import Any
 
 from autocast.questions.fields import letter_of
 from autocast.questions.layout import Layout
-from autocast.questions.records import Record, Status
+from autocast.questions.records import YES_NO, Record, Status
 from autocast.questions.scales import Scale
 
 # Sources round positions, and give the bounds of dates only to the day.
@@ -39,9 +39,10 @@ def claim_of(record: Record, layout: Layout) -> Claim | None:
     if record.status in ("annulled", "ambiguous"):
         return Claim(record, record.status)
     if record.answer is not None:
-        if layout.qtype == "t/f":
-            return Claim(record, "resolved", record.answer)
-        return Claim(record, "resolved", letter_of(layout.index_of(record.answer, record.choices)))
+        index = layout.index_of(record.answer, record.choices)
+        return Claim(
+            record, "resolved", YES_NO[index] if layout.qtype == "t/f" else letter_of(index)
+        )
     if record.answer_position is None and record.answer_value is None:
         return None
     own, value, position = (

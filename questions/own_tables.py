@@ -85,8 +85,9 @@ _NOTHING = {
     "pending",
 }
 _DATE = re.compile(r"\d[/.-]\d\d?[/.-]\d|[a-z]{3}")
-_ASKS_FOR_MORE = re.compile(
-    r"(^|[,:] )(who|what|which|when|where|how)\b(?!.*, will )", re.IGNORECASE
+_OPEN_ENDED = ("who", "what", "which", "when", "where", "how")
+_CLAUSE_OPENER = re.compile(
+    rf"(?:^|[,:)\]] )({'|'.join(_OPEN_ENDED)}|will|is|are|does|do|did|has|have|can|would)\b"
 )
 
 
@@ -109,10 +110,8 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
 
 def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> Record:
     choices = fields.read_choices(cells["choices"])
-    row = {
-        name: None if _word(cell) in _NOTHING and str(cell).strip() not in choices else cell
-        for name, cell in cells.items()
-    }
+    blanks = _NOTHING - set(map(_word, choices))
+    row = {name: None if _word(cell) in blanks else cell for name, cell in cells.items()}
     text, own_id = fields.read_title(row["question"]), fields.read_text(row["question_id"])
     if text is None or not re.search(r"[^\W\d]", text):
         raise ValueError("it has no question text")
@@ -193,11 +192,14 @@ def _qtype(
         return "t/f" if set(map(_word, choices)) in ({*YES_NO}, {"true", "false"}) else "mc"
     if row["range_min"] is not None or row["range_max"] is not None:
         return "num"
-    if _ASKS_FOR_MORE.search(text) and _word(answer) not in YES_NO:
+    openers = _CLAUSE_OPENER.findall(text.casefold())
+    # "When the ferry docks, will …" still asks for a yes or a no.
+    is_open_ended = openers and openers[0] in _OPEN_ENDED and "will" not in openers
+    if is_open_ended and _word(answer) not in YES_NO:
         raise ValueError(
             "it is not a yes/no question, so give its `choices`, or its `min` and `max`"
         )
-    if "?" not in text and answer is None and not re.search(r"(?i)^will |, will ", text):
+    if "?" not in text and answer is None and not openers:
         raise ValueError("its text does not read as a question; end it with ?, or give its `type`")
     return "t/f"
 

@@ -15,14 +15,15 @@ from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built, Recipe
 from autocast.common.store import Store
-from autocast.questions import captures
+from autocast.questions import captures, fields
 from autocast.questions.records import YES_NO, Crowd, CrowdStatus, Record, SetAside
 from autocast.questions.scales import Scale
 
 PARSED = "questions/parsed"
-WHOLE_CAPTURE = "the whole file"
+_WHOLE_CAPTURE = "the whole file"
 
 _VERSION = 1
+_RECORD = msgspec.msgpack.Decoder(Record)
 
 Item = Record | SetAside
 
@@ -63,7 +64,11 @@ def parse_batch(store: Store, batch: str) -> Built:
         try:
             found = [_checked(item) for item in captures.parse_capture(capture)]
         except AutocastError as error:
-            found = [SetAside(WHOLE_CAPTURE, str(error), origin=capture.origin)]
+            found = [SetAside(_WHOLE_CAPTURE, str(error), origin=capture.origin)]
+        except fields.FAULTS as error:
+            # Left to fail the batch, one odd file would stop every later build.
+            reason = f"it is not laid out as {capture.kind} should be ({type(error).__name__})"
+            found = [SetAside(_WHOLE_CAPTURE, reason, origin=capture.origin)]
         faults = [item for item in found if isinstance(item, SetAside)]
         if faults and len(faults) == len(found) and not faults[0].question_id:
             unusable[capture.capture_id] = f"{faults[0].place}: {faults[0].reason}"
@@ -91,9 +96,8 @@ def write_items(store: Store, path: str, items: Iterable[Item]) -> str:
 def read_items(store: Store, path: str) -> Iterator[Item]:
     with pa.input_stream(store.open(path), compression="zstd") as file:
         packed = msgspec.msgpack.decode(file.read(), type=_Packed)
-    decoder = msgspec.msgpack.Decoder(Record)
     for rest, crowd in packed.records:
-        record = decoder.decode(rest)
+        record = _RECORD.decode(rest)
         yield replace(record, crowd=_unpack(crowd)) if crowd else record
     yield from packed.set_aside
 
@@ -117,14 +121,21 @@ def _checked(item: Item) -> Item:
     if isinstance(item, Record):
         try:
             _check(item)
-        except (ValueError, OverflowError) as error:
-            return SetAside.of(item, str(error))
-    return item
+        except fields.FAULTS as error:
+            item = SetAside.of(item, str(error))
+        else:
+            return item
+    # A reason may quote text that cannot be stored as it is.
+    return SetAside(
+        **{name: value and fields.storable(value) for name, value in vars(item).items()}
+    )
 
 
 def _check(record: Record) -> None:
     if not (record.question_id or record.text):
         raise ValueError("it has neither an id nor a text")
+    # What cannot be read back must not be written.
+    _RECORD.decode(msgspec.msgpack.encode(replace(record, crowd=None)))
     Scale.of(record)
     if record.qtype == "mc" and record.choices is not None and len(record.choices) < 2:
         raise ValueError("it is multiple choice and has fewer than two choices")

@@ -22,6 +22,7 @@ from autocast.questions.records import Crowd, Forecast, Record, SetAside, pseudo
 
 _QUESTIONS, _FORECASTS, _COMMENTS = "question_data.csv", "forecast_data.csv", "comment_data.csv"
 _ANONYMISED = "Forecaster (Anonymized)"
+_SURPLUS = "cells beyond the header"
 _METHODS = (posts.DEFAULT_METHOD, "unweighted", "single_aggregation", "metaculus_prediction")
 # Linear ranges are listed with rounded values, and dates as days.
 _LINEAR_TOLERANCE = 0.02
@@ -30,9 +31,10 @@ Rows = list[dict[str, str]]
 
 
 def _recognises(capture: Capture) -> bool:
-    if not zipfile.is_zipfile(io.BytesIO(capture.data)):
+    try:
+        names = zipfile.ZipFile(io.BytesIO(capture.data)).namelist()
+    except zipfile.BadZipFile:
         return False
-    names = zipfile.ZipFile(io.BytesIO(capture.data)).namelist()
     return any(PurePosixPath(name).name == _QUESTIONS for name in names)
 
 
@@ -45,7 +47,7 @@ def _tables(capture: Capture) -> dict[str, Rows]:
             for member in archive.infolist():
                 if (name := PurePosixPath(member.filename).name) in tables:
                     with io.TextIOWrapper(archive.open(member), "utf-8-sig", newline="") as file:
-                        tables[name] += csv.DictReader(file, restkey="Extra")
+                        tables[name] += csv.DictReader(file, restkey=_SURPLUS)
     except (zipfile.BadZipFile, zlib.error, csv.Error, UnicodeDecodeError, RuntimeError) as error:
         raise AutocastError(f"{capture.origin} is damaged ({error}). Download it again.") from None
     return tables
@@ -57,6 +59,7 @@ def _scrub(capture: Capture) -> bytes:
     for row in tables[_FORECASTS]:
         user, name = row.get("Forecaster ID"), row.get("Forecaster Username")
         name = row.pop(_ANONYMISED, name)
+        row.pop(_SURPLUS, None)
         is_aggregate = not user and (name in _METHODS or bool(row.get("Forecaster Count")))
         row["Forecaster ID"] = "" if is_aggregate else pseudonym("metaculus", user or name)
         row["Forecaster Username"] = name or "" if is_aggregate else ""

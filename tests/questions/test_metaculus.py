@@ -157,7 +157,8 @@ def test_no_name_reaches_the_store(store, tmp_path):
         json.dumps(legacy(3, author_name="Quillon")),
     ]
     archive = export(
-        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time\n"
+        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,"
+        "Scheduled Close Time\n"
         f"30001,1,{FERRY},binary,2020-01-01,2020-03-01\n",
         forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Probability Yes\n"
         "30001,5,Quillon,2020-01-02,0.3\n30001,5,Quillon,2020-01-03,0.4\n"
@@ -177,7 +178,8 @@ def test_no_name_reaches_the_store(store, tmp_path):
 
 def test_an_export_shows_its_logarithmic_scale(store, tmp_path):
     archive = export(
-        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time,"
+        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,"
+        "Scheduled Close Time,"
         "Lower Bound,Upper Bound,Open Lower Bound,Open Upper Bound,Continuous Range,Resolution\n"
         '5,1,How many?,numeric,2020-01-01,2020-03-01,1,100,False,True,"[1, 10, 100]",10\n',
         forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Continuous CDF\n"

@@ -29,7 +29,8 @@ def originals(store):
     "content",
     [
         f"question,answer,opened_at,closed_at\n{FERRY},yes,2020-01-02,2020-02-13\n",
-        f"\ufeffQuestions\r\n\r\nTitle;Outcome;Open Date;Close Date\r\n{FERRY};TRUE;02/01/2020;13/02/2020\r\n",
+        f"\ufeffQuestions\r\n\r\nTitle;Outcome;Open Date;Close Date\r\n"
+        f"{FERRY};TRUE;02/01/2020;13/02/2020\r\n",
         f"Question\tResolution\tStart\tEnd\n {FERRY} \t1\tJan 2, 2020\t43874\n".encode("utf-16"),
         f'{{"text": "{FERRY}", "answer": true, "open_time": "2020-01-02", "close": 1581552000}}\n',
     ],
@@ -111,6 +112,10 @@ def test_a_corrected_file_can_replace_the_earlier_one(store, tmp_path):
         "Will it snow?": None,
     }
     assert rows(store, schemas.CONFLICTS) == []
+    for answer in ("yes", "no"):
+        path = write(tmp_path, "table", f"question,answer\n{FERRY},{answer}\n")
+        import_questions(store, [path], replace_earlier=True)
+        assert originals(store)[FERRY]["answer"] == answer
 
 
 def test_another_encoding_must_be_named(store, tmp_path):
