@@ -7,7 +7,17 @@ from pathlib import Path
 
 from benchmarks.targets import print_targets
 
-NAMES = ("extract", "corpus", "index", "search", "rerank", "train", "questions", "negate")
+NAMES = (
+    "extract",
+    "corpus",
+    "index",
+    "search",
+    "rerank",
+    "train",
+    "questions",
+    "negate",
+    "proficiency",
+)
 
 
 def main() -> None:

@@ -11,6 +11,11 @@ def as_text_cell(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+def from_text_cell(cell: str) -> str:
+    """Undo `as_text_cell`."""
+    return cell[1:] if as_text_cell(cell[1:]) == cell else cell
+
+
 def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
     """Rows that share their keys, which are the header. None is a blank cell."""
     file = io.StringIO()

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from autocast.common.errors import AutocastError
 from autocast.models.proficiency import sscores
-from autocast.models.proficiency.abilities import Abilities, estimate_abilities
+from autocast.models.proficiency.abilities import Abilities, NotConvergedError, estimate_abilities
 from autocast.models.proficiency.forecasts import Floats, Forecasts, listed, split_by
 from autocast.models.proficiency.information import authors_information, fisher_information
 from autocast.models.proficiency.likelihood import LOG_A, LOG_D, LOG_DF, LOG_SIGMA, PARAMETERS, B
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_ITEMS = 1000
 MAX_GROUPS = 100
 MIN_FORECASTERS_AN_ITEM = 3
+_BLUR_SHARE = 0.2
 _SUSPECT_BIAS = 25
 _MANY_ITEMS = 200
 
@@ -110,11 +111,19 @@ def fit_proficiency(
             f"The limits are {MAX_ITEMS:,} items and {MAX_GROUPS} groups, and there are "
             f"{len(forecasts.items):,} and {len(groups):,}. Choose fewer."
         )
-    problem = Problem(forecasts, study.scaled(), np.array(list(map(groups.index, labels))), fix_a)
+    group = np.array([groups.index(label) for label in labels])
     posterior = None
     # On small matrices, threads cost more than they save.
     with threadpool_limits(1 if len(forecasts.items) < _MANY_ITEMS else None):
-        marginal = fit_marginal(problem)
+        try:
+            marginal = fit_marginal(problem := Problem(forecasts, study.scaled(), group, fix_a))
+        except NotConvergedError:
+            problem = Problem(forecasts, study.scaled(), group, fix_a, _BLUR_SHARE)
+            marginal = fit_marginal(problem)
+            study = study.noting(
+                "The plain model collapsed onto values that it could match exactly, so each value "
+                f"was taken to be rounded by {_BLUR_SHARE:.0%} of its item's spread."
+            )
         point, errors = marginal.point, np.zeros_like(marginal.point)
         errors[problem.free] = np.sqrt(marginal.covariance.diagonal())
         if draws is not None:
@@ -136,7 +145,9 @@ def fit_proficiency(
             "Check that forecasts, resolution and SD are in the same unit."
         )
     means = dict(zip(groups, problem.group_means(point).tolist(), strict=True))
-    scale = _make_scale(study, parameters, problem.parameters(errors), means, abilities)
+    scale = _make_scale(
+        study, parameters, problem.parameters(errors), problem.blur, means, abilities
+    )
     return Fit(scale, score_outcomes(scale, study, abilities), posterior)
 
 
@@ -167,6 +178,7 @@ def _make_scale(
     study: Study,
     parameters: Floats,
     errors: Floats,
+    blur: Floats,
     group_means: dict[str, float],
     abilities: Abilities,
 ) -> Scale:
@@ -180,6 +192,7 @@ def _make_scale(
         name: FittedItem(
             study.items[name],
             levels[i],
+            float(blur[i]),
             dict(zip(PARAMETERS, parameters[:, i].tolist(), strict=True)),
             dict(zip(PARAMETERS, errors[:, i].tolist(), strict=True)),
             *(None if np.isnan(each) else float(each) for each in norms[i]),

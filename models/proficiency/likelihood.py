@@ -3,6 +3,7 @@
     Y ~ StudentT(df, location b + Q·d, scale sigma·exp(-a·theta))
 
 Item parameters are an array with a column an item, and rows in the order of `PARAMETERS`.
+An item's `blur`, usually 0, is added in quadrature to its residuals, to allow for rounding.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ PARAMETERS = ("b", "log_d", "log_sigma", "log_a", "log_df")
 B, LOG_D, LOG_SIGMA, LOG_A, LOG_DF = range(5)
 PRIOR_SD = np.array([5.0, 2.0, 2.0, 0.5, 1.0])
 GROUP_PRIOR_SD = 1.0
+# A block of this size fits the processor's cache, and bounds the memory in use.
+_BLOCK_VALUES = 32_000
 
 
 def offsets(levels: Floats) -> Floats:
@@ -45,27 +48,25 @@ class Block:
     y: Floats
     offset: Floats
     present: Floats
+    squared_blur: Floats
 
     def by_person(self, of_answers: Floats) -> Floats:
         return np.add.reduceat(of_answers, self.starts, axis=-1)
 
 
-def make_blocks(forecasts: Forecasts, y: Floats, size: int = 16_000) -> list[Block]:
-    """Blocks of about `size` values fit the processor's cache, and bound the memory in use."""
+def make_blocks(forecasts: Forecasts, y: Floats, blur: Floats) -> list[Block]:
     person_starts = run_starts(forecasts.forecaster)
-    edges = [*person_starts[run_starts(person_starts // size)], len(y)]
+    edges = [*person_starts[run_starts(person_starts // _BLOCK_VALUES)], len(y)]
     blocks = []
     for first, end in pairwise(edges):
         answer = forecasts.answer[first:end]
         starts = forecasts.starts[answer[0] : answer[-1] + 1]
         column = answer - answer[0]
         row = np.arange(first, end) - starts[column]
-        padded = np.zeros((3, row.max() + 1, len(starts)))
-        padded[:, row, column] = (
-            y[first:end],
-            offsets(forecasts.level[first:end]),
-            np.ones(len(row)),
-        )
+        own = slice(first, end)
+        padded = np.zeros((4, row.max() + 1, len(starts)))
+        present, squared_blur = np.ones(len(row)), blur[forecasts.item[own]] ** 2
+        padded[:, row, column] = y[own], offsets(forecasts.level[own]), present, squared_blur
         person = forecasts.forecaster[starts]
         people = slice(person[0], person[-1] + 1)
         item, count = forecasts.item[starts], padded[2].sum(axis=0)
@@ -104,7 +105,9 @@ class Likelihood:
         self._residual -= block.offset * self._d
         self._residual *= block.present
         # The density's kernel, 1 + z²/df, is 1 where padded and so adds nothing.
-        self._kernel = np.square(self._residual) * self._precision[..., None, :]
+        squared = np.square(self._residual)
+        squared += block.squared_blur
+        self._kernel = squared * self._precision[..., None, :]
         self._kernel += 1
 
     @cached_property
@@ -143,7 +146,8 @@ class Likelihood:
         """The upper triangle of the second derivatives by the item's parameters."""
         block, df, d, gradient = self._block, self._df, self._d, self.gradient
         strength = (df + 1) * self._precision
-        bend = self._moments((1 - 2 * self._weight) * self._weight * block.present, 3)
+        flattening = 2 * self._precision[..., None, :] * self._weighted_residual**2
+        bend = self._moments(flattening - self._weight * block.present, 3)
         twist = self._moments(self._weighted_residual * self._weight, 2)
         spread = (df + 1) * self._outlying_spread
         second = {

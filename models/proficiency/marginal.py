@@ -16,7 +16,6 @@ from autocast.models.proficiency.forecasts import (
     Floats,
     Forecasts,
     Indices,
-    listed,
     split_by,
     sum_by,
 )
@@ -35,19 +34,22 @@ from autocast.models.proficiency.likelihood import (
 _MOST_STEPS = 200
 # Of the step's squared length in standard errors.
 _CONVERGED_BELOW = 1e-4
-_QUADRATURE_NOISE = 1e-5
-_MOST_COLLAPSE = 12.0
+_SHORT_STEP = 4.0
+# Past these, the fit is closing in on a few values that it can match exactly.
+_MOST_SHRINKAGE = 3.0
+_MOST_THETA = 5.0
 
 
 class Problem:
     """The data and the priors. A `point` is the item parameters, flat, then the group means.
 
-    Group 0 is the reference, whose mean is 0.
+    Group 0 is the reference, whose mean is 0. An item's blur is `blur_share` of its spread.
     """
 
-    def __init__(self, forecasts: Forecasts, y: Floats, group: Indices, fix_a: bool) -> None:
+    def __init__(
+        self, forecasts: Forecasts, y: Floats, group: Indices, fix_a: bool, blur_share: float = 0.0
+    ) -> None:
         self.items, self.group = forecasts.items, group
-        self.blocks = make_blocks(forecasts, y)
         self.item_part = len(PRIOR_SD) * len(self.items)
         group_sd = np.full(group.max(), GROUP_PRIOR_SD)
         self.prior_precision = np.append(PRIOR_SD.repeat(len(self.items)), group_sd) ** -2
@@ -57,6 +59,8 @@ class Problem:
         self.start = np.zeros(len(is_free))
         for item, rows in enumerate(split_by(forecasts.item)):
             self.parameters(self.start)[:3, item] = _first_guess(forecasts.level[rows], y[rows])
+        self.blur = blur_share * np.exp(self.parameters(self.start)[LOG_SIGMA])
+        self.blocks = make_blocks(forecasts, y, self.blur)
 
     def parameters(self, point: Floats) -> Floats:
         return point[: self.item_part].reshape(len(PRIOR_SD), -1)
@@ -107,7 +111,7 @@ def fit_marginal(problem: Problem) -> MarginalFit:
             return MarginalFit(here.point + step, cho_solve(factor, np.eye(len(factor[0]))), number)
         if there := _try_step(problem, here, step):
             here, damping = there, damping / 5 if damping > 1e-3 and length > 0.1 else 0.0
-            _refuse_collapse(problem, here.point)
+            _refuse_collapse(problem, here)
         else:
             damping = max(4 * damping, 1e-3)
     unsettled = problem.items[np.abs(problem.parameters(step)).max(axis=0).argmax()]
@@ -132,22 +136,24 @@ def _first_guess(levels: Floats, y: Floats) -> tuple[float, float, float]:
 
 def _try_step(problem: Problem, here: _Expansion, step: Floats) -> _Expansion | None:
     logarithms = np.delete(problem.parameters(step), B, axis=0)
-    point = here.point + step / max(np.abs(logarithms).max(), 1)
+    step = step / max(np.abs(logarithms).max(), 1)
     with suppress(NotConvergedError), np.errstate(all="ignore"):
-        there = _expand(problem, point, here.modes)
-        if there.log_posterior >= here.log_posterior - _QUADRATURE_NOISE * len(problem.group):
+        there = _expand(problem, here.point + step, here.modes)
+        rise = there.log_posterior - here.log_posterior
+        if step[problem.free] @ here.gradient < _SHORT_STEP and rise > -1:
+            # Moving the nodes changes the integral by more than a short step gains.
+            rise = step[problem.free] @ (here.gradient + there.gradient) / 2
+        if rise >= 0 and np.isfinite(there.information).all():
             return there
     return None
 
 
-def _refuse_collapse(problem: Problem, point: Floats) -> None:
-    """With enough values exactly at the location, the likelihood grows as sigma goes to 0."""
-    shrinkage = problem.parameters(problem.start - point)[LOG_SIGMA]
-    if collapsed := [problem.items[each] for each in np.flatnonzero(shrinkage > _MOST_COLLAPSE)]:
-        raise NotConvergedError(
-            f"The fit did not converge: the spread of {listed(collapsed)} falls to zero, because "
-            f"too many values are the same. Leave out with --skip-items {','.join(collapsed)}."
-        )
+def _refuse_collapse(problem: Problem, here: _Expansion) -> None:
+    """Rounded values can lie exactly at the location, where the density has no upper bound."""
+    shrinkage = problem.parameters(problem.start - here.point)[LOG_SIGMA]
+    is_runaway = (here.modes - problem.prior_mean(here.point)).max() > _MOST_THETA
+    if not problem.blur.any() and (is_runaway or shrinkage.max() > _MOST_SHRINKAGE):
+        raise NotConvergedError("The fit is collapsing onto values that it matches exactly.")
 
 
 def _expand(problem: Problem, point: Floats, modes: Floats) -> _Expansion:

@@ -15,13 +15,12 @@ from matplotlib.figure import Figure
 
 from autocast.models.proficiency import validation
 from autocast.models.proficiency.fitting import Fit
-from autocast.models.proficiency.forecasts import Forecasts, Indices
+from autocast.models.proficiency.forecasts import Indices
 from autocast.models.proficiency.information import authors_information, fisher_information
 from autocast.models.proficiency.likelihood import (
     PARAMETERS,
     ItemValues,
     Likelihood,
-    make_blocks,
     offsets,
 )
 
@@ -90,7 +89,7 @@ def example_forecasters(figure: Figure, fit: Fit) -> None:
         axes.plot(column - 0.15, expected[rows], "_", color=_ORANGE, label="expected")
         axes.plot(column + 0.15, y[rows], ".", color=_BLUE, markersize=4, label="given")
         outside = int((np.abs(y[rows]) > _SHOWN_Y).sum())
-        title = f"{_who(fit, person)}; {outside} of {rows.sum()} values out of view"
+        title = f"{_who(fit, person)}; {outside} out of view"
         axes.set(ylim=(-_SHOWN_Y, _SHOWN_Y), xticks=[], xlabel="answers", ylabel="Y", title=title)
     panels[-1].legend(loc="lower right", ncols=2)
 
@@ -100,8 +99,8 @@ def theta_likelihoods(figure: Figure, fit: Fit) -> None:
     thetas = fit.scores.abilities.theta
     grid = np.linspace(thetas.min() - 1.5, thetas.max() + 1.5, 200)
     for person in _examples(fit):
-        own: Forecasts = study.forecasts.where(study.forecasts.forecaster == person)
-        (block,) = make_blocks(own, study.using(own).scaled())
+        own = study.forecasts.where(study.forecasts.forecaster == person)
+        (block,) = fit.scale.blocks(study.using(own))
         items = ItemValues(fit.scale.parameters(own.items))
         loss = -Likelihood(block, items, grid[:, None]).log_density.sum(axis=1)
         axes.plot(grid, loss - loss.min(), label=_who(fit, person))
@@ -140,7 +139,7 @@ def correlations(figure: Figure, figures: Sequence[validation.Figure]) -> None:
 
 def _examples(fit: Fit) -> Indices:
     order = np.argsort(fit.scores.abilities.theta)
-    return order[(np.array([0.02, 0.25, 0.75, 0.98]) * len(order)).astype(int)]
+    return order[[int(share * len(order)) for share in (0.02, 0.25, 0.75, 0.98)]]
 
 
 def _who(fit: Fit, person: int) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from autocast.common.cells import infer_decimal_comma, parse_number
 from autocast.common.errors import AutocastError
+from autocast.common.spreadsheets import from_text_cell
 from autocast.common.tabular import Columns, Row, read_rows
 from autocast.models.proficiency.forecasts import (
     Floats,
@@ -45,6 +47,7 @@ _ALIASES = {
     "quantile": ["quantile level", "percentile", "level", "q", "p", "probability"],
     "value": ["forecast", "response", "estimate", "prediction", "answer"],
 }
+_NESTED = {list, dict}
 _NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 _LEVEL = (
     r"(?:(?:q|p|x|quantile|percentile|pct)[ _]?)?(\d*[.,]?\d+)(?:st|nd|rd|th)? ?(%|percentile)?"
@@ -54,10 +57,7 @@ _LEVEL_COLUMN = re.compile(rf"(?:(.+?)[ _:/-]+)??(?:{_LEVEL}|median)", re.IGNORE
 
 def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
     """Read a row for each value, for each answer (q05, q25…) or for each forecaster (gas_q05…)."""
-    records = list(_records(path, encoding))
-    places, people, items, waves, levels, cells = (
-        zip(*records, strict=True) if records else [()] * 6
-    )
+    places, people, items, waves, levels, cells = _read_columns(path, encoding)
     value = parse_values(path, places, cells)
     if np.isnan(value).all():
         raise AutocastError(
@@ -83,10 +83,14 @@ def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
             f"{path}, {places[one]} and {places[other]}: {people[one]} has two values for "
             f"{items[one]} at the level {level[one]:g}. Remove one, or add a wave column."
         )
-    columns = (column[rows[starts]] for column in (*keys, value))
-    forecasts = Forecasts(forecasters, item_names, wave_names, *columns)
+    rows = rows[starts]
+    names = forecasters, item_names, wave_names
+    forecasts = Forecasts(
+        *names, forecaster[rows], item[rows], wave[rows], level[rows], value[rows]
+    )
     if np.bincount(forecasts.answer).max() > MAX_LEVELS:
         raise AutocastError(f"{path} has an answer of over {MAX_LEVELS} quantiles. Keep fewer.")
+    # This drops the names that came only with blanks.
     return forecasts.where(np.ones(len(forecasts), dtype=bool))
 
 
@@ -94,17 +98,19 @@ def good_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
     for row in read_rows(path, columns, encoding):
         if row.error:
             raise AutocastError(f"{path}, {row.place}: {row.error}.")
+        if not _NESTED.isdisjoint(map(type, row.values.values())):
+            raise AutocastError(f"{path}, {row.place}: a cell holds a list. Give one value a cell.")
         yield row
 
 
 def parse_name(cell: object) -> str:
     """A column of ids that has a blank is saved by pandas as 17.0."""
-    return "" if cell is None else re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip())
+    return "" if cell is None else re.sub(r"^(\d+)\.0$", r"\1", from_text_cell(str(cell).strip()))
 
 
 def parse_values(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:
     """NaN for no answer. A percent sign is a unit, like a currency sign: 4.2% is 4.2."""
-    distinct = dict.fromkeys(_hashable(path, cells))
+    distinct = dict.fromkeys(cells, np.nan)
     decimal_comma = infer_decimal_comma(distinct)
     for cell in distinct:
         text = cell.strip().removesuffix("%") if isinstance(cell, str) else cell
@@ -121,10 +127,16 @@ def parse_values(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Flo
     return np.fromiter(map(distinct.__getitem__, cells), float, len(cells))
 
 
-def _hashable(path: Path, cells: Sequence[Any]) -> Sequence[Any]:
-    if not {list, dict}.isdisjoint(map(type, cells)):
-        raise AutocastError(f"{path} has a list or an object in a cell. Give one value a cell.")
-    return cells
+def _read_columns(path: Path, encoding: str) -> list[list[Any]]:
+    """Equal cells share one object, since a long table repeats nearly all of its text."""
+    records, seen = _records(path, encoding), dict[Any, Any]()
+    places, *columns = (list[Any]() for _ in range(6))
+    while batch := list(islice(records, 256)):
+        new_places, *new_columns = zip(*batch, strict=True)
+        places += new_places
+        for column, cells in zip(columns, new_columns, strict=True):
+            column += map(seen.setdefault, cells, cells)
+    return [places, *columns]
 
 
 def _records(path: Path, encoding: str) -> Iterator[tuple[Any, ...]]:
@@ -157,7 +169,7 @@ def _level_column(name: str) -> tuple[str | None, str] | None:
 
 def _parse_levels(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:
     """Levels are percentages if any of them is over 1."""
-    texts = {cell: _level_column(str(cell)) for cell in dict.fromkeys(_hashable(path, cells))}
+    texts = {cell: _level_column(str(cell)) for cell in dict.fromkeys(cells)}
     written = {cell: each[1] for cell, each in texts.items() if each and not each[0]}
     levels = {cell: parse_number(text, decimal_comma=True) for cell, text in written.items()}
     bare = [cell for cell, text in written.items() if "%" not in text]
@@ -181,7 +193,7 @@ def _parse_levels(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Fl
 def _require_filled(
     path: Path, places: Sequence[str], rows: Indices, name: str, column: Sequence[Any]
 ) -> None:
-    if None in _hashable(path, column):
+    if None in column:
         for row in rows:
             if column[row] is None:
                 raise AutocastError(
@@ -195,7 +207,7 @@ def _natural_order(name: str) -> list[Any]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-def _number(cells: Iterable[Any], order: Any) -> tuple[list[str], Indices]:
+def _number(cells: Sequence[Any], order: Callable[[str], list[Any]]) -> tuple[list[str], Indices]:
     name_of = {cell: parse_name(cell) for cell in dict.fromkeys(cells)}
     names = sorted(dict.fromkeys(name_of.values()), key=order)
     position = {name: number for number, name in enumerate(names)}

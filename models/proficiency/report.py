@@ -39,9 +39,6 @@ class _Section:
 
 def fit_report(fit: Fit) -> str:
     ranked = sorted(fit.scores.forecaster_rows(), key=lambda row: -row["theta"])
-    natural = fit.natural_parameters()
-    with np.errstate(invalid="ignore"):
-        matrix = np.corrcoef([*natural.values()]) if len(fit.scale.items) > 2 else None
     sections = [
         _Section(
             "Forecasters",
@@ -78,7 +75,11 @@ def fit_report(fit: Fit) -> str:
             short_form(fit.scale),
         ),
     ]
-    if matrix is not None:
+    if len(fit.scale.items) > 2:
+        natural = fit.natural_parameters()
+        # A fixed a correlates with nothing.
+        with np.errstate(invalid="ignore"):
+            matrix = np.asarray(np.corrcoef([*natural.values()]))
         rows = as_rows({"": [*natural], **dict(zip(natural, matrix, strict=True))})
         sections.append(_Section("Correlations of item parameters", "Across items.", rows=rows))
     return _page("Forecaster proficiency", fit.describe(), sections)
@@ -99,5 +100,5 @@ def validation_report(validation: Validation) -> str:
 
 def _page(title: str, notes: Sequence[str], sections: Sequence[_Section]) -> str:
     source = files("autocast.models.proficiency").joinpath("report.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+    template: jinja2.Template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     return template.render(title=title, notes=notes, sections=sections)

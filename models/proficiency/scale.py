@@ -11,9 +11,9 @@ import numpy as np
 
 from autocast.common.errors import AutocastError
 from autocast.models.proficiency.forecasts import Floats
-from autocast.models.proficiency.likelihood import PARAMETERS
+from autocast.models.proficiency.likelihood import PARAMETERS, Block, make_blocks
 from autocast.models.proficiency.sscores import Combination
-from autocast.models.proficiency.study import Item
+from autocast.models.proficiency.study import Item, Study
 
 SCALE_FILE = "scale.json"
 _FORMAT = 1
@@ -25,6 +25,7 @@ class FittedItem:
 
     item: Item
     levels: list[float]
+    blur: float
     estimates: dict[str, float]
     errors: dict[str, float]
     s_centre: float | None
@@ -44,6 +45,10 @@ class Scale:
 
     def parameters(self, names: Sequence[str]) -> Floats:
         return np.array([[self.items[name].estimates[p] for name in names] for p in PARAMETERS])
+
+    def blocks(self, study: Study) -> list[Block]:
+        blur = np.array([self.items[name].blur for name in study.forecasts.items])
+        return make_blocks(study.forecasts, study.scaled(), blur)
 
     def save(self, folder: Path) -> None:
         (folder / SCALE_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(self)))

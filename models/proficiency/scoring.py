@@ -12,7 +12,6 @@ from autocast.common.errors import AutocastError
 from autocast.models.proficiency import sscores
 from autocast.models.proficiency.abilities import Abilities, estimate_abilities
 from autocast.models.proficiency.forecasts import Floats, Forecasts, listed, run_starts, split_by
-from autocast.models.proficiency.likelihood import make_blocks
 from autocast.models.proficiency.scale import Scale
 from autocast.models.proficiency.study import Study
 
@@ -76,7 +75,7 @@ def score_forecasters(
     if strange := {groups[name] for name in names if groups} - scale.group_means.keys():
         raise AutocastError(f"The scale was fitted without the group {listed(sorted(strange))}.")
     prior_mean = np.array([scale.group_means[groups[name]] if groups else 0.0 for name in names])
-    blocks = make_blocks(study.forecasts, study.scaled())
+    blocks = scale.blocks(study)
     parameters = scale.parameters(study.forecasts.items)
     abilities = estimate_abilities(blocks, parameters, prior_mean, scale.dependence)
     return score_outcomes(scale, study, abilities)

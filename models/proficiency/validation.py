@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,7 +56,8 @@ def validate(
         raise AutocastError("Every wave is an outcome. Leave one to predict from.")
     seen = study.using(study.forecasts.in_waves(predictors))
     fit, random = fit_proficiency(seen, fix_a), np.random.default_rng(seed)
-    figures, note = [], "With one wave there is no prediction or retest."
+    figures: list[Figure] = []
+    note = "With one wave there is no prediction or retest."
     if outcomes:
         figures += _prediction(study, seen, fit, outcomes, random)
         first, *_, last = outcomes if len(outcomes) > 1 else waves
@@ -92,13 +93,17 @@ def _correlation(check: str, name: str, x: Floats, y: Floats) -> Iterator[Figure
     """Nothing, if too few have both."""
     points = _complete(x, y)
     if (n := points.shape[1]) > 3 and np.ptp(points, axis=1).all():
-        r = float(np.corrcoef(points)[0, 1])
+        r = float(np.asarray(np.corrcoef(points))[0, 1])
         low, high = np.tanh(np.arctanh(r * (1 - 1e-12)) + np.array([-1.96, 1.96]) / np.sqrt(n - 3))
         yield Figure(check, name, r, n, float(low), float(high), points)
 
 
 def _bootstrap(
-    check: str, name: str, statistic: Any, columns: Floats, random: np.random.Generator
+    check: str,
+    name: str,
+    statistic: Callable[[Floats], float],
+    columns: Floats,
+    random: np.random.Generator,
 ) -> Figure:
     n = columns.shape[1]
     with np.errstate(all="ignore"):
@@ -140,7 +145,7 @@ def _prediction(
 
 
 def _gain(columns: Floats) -> float:
-    _, challenger, incumbent = np.corrcoef(columns)[0]
+    _, challenger, incumbent = np.asarray(np.corrcoef(columns))[0]
     return float(challenger - incumbent)
 
 
