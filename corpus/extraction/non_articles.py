@@ -97,7 +97,9 @@ def drop_reason(page: Reading) -> str | None:
         return "consent_wall"
     if size < 2 * _STUB and _is_paywall_stub(page):
         return "paywall"
-    if _HOME.fullmatch(page.url) or (not claims_article and _is_section_front(page, size)):
+    # Blog software often marks the home page as an article.
+    is_home = _HOME.fullmatch(page.url)
+    if (is_home and size < _STUB) or ((is_home or not claims_article) and _is_front(page, size)):
         return "section_front"
     if size < _SHORTEST_TEXT:
         return "no_text"
@@ -153,7 +155,7 @@ def _is_paywall_stub(page: Reading) -> bool:
     return is_prompt(text) if scope.tag == "article" else bool(_PAYWALL.search(text))
 
 
-def _is_section_front(page: Reading, size: int) -> bool:
+def _is_front(page: Reading, size: int) -> bool:
     if any(thing.get("@type") == "CollectionPage" for thing in page.metadata.things):
         return True
     headlines = run = longest_run = 0

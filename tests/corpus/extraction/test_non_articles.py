@@ -38,9 +38,14 @@ def test_section_fronts(site, heading, template):
     assert site.read(heading + teasers(template), title="Harbour news") == "section_front"
 
 
-def test_a_home_page_is_a_front_but_a_numbered_post_is_not(site):
-    assert site.extract(site.html(head=DECLARED), "https://post.example/") == "section_front"
-    assert site.extract(site.html(), "https://post.example/?p=17").text == site.text
+@pytest.mark.parametrize("main", [teasers("<h3>{link}</h3><p>{summary}</p>"), "<p>Welcome!</p>"])
+def test_a_home_page_is_a_front_even_if_marked_as_an_article(site, main):
+    assert site.extract(site.html(main, DECLARED), "https://post.example/") == "section_front"
+
+
+def test_a_declared_list_of_links_with_comments_is_an_article(site):
+    found = site.read(teasers("<h3>{link}</h3><p>{summary}</p>"), DECLARED)
+    assert found.text.count("This is the summary") == 12
 
 
 @pytest.mark.parametrize(
