@@ -1,5 +1,6 @@
 """The `autocast` command. Commands import their work lazily, so that each starts quickly."""
 
+import io
 import os
 import sys
 
@@ -37,6 +38,9 @@ def before_any_command(root: Root = None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Pipes on Windows and in the C locale cannot otherwise take the world's news.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="autocast")
     except (AutocastError, OSError) as error:

@@ -63,17 +63,17 @@ def write_sample(folder: Path) -> Sample:
         for story in world["stories"]:
             outcome = story["outcomes"][turn % len(story["outcomes"])]
             episodes.append(_Episode(_FIRST_ID + len(episodes), town, opened_at, story, outcome))
-    _write_crawl(folder, episodes, world["notice"])
+    _write_crawl(folder, episodes, world)
     questions = folder / "posts.json"
     questions.write_text(json.dumps({"results": [_post(each) for each in episodes]}), "utf-8")
     last_day = episodes[-1].closed_at.date()
     return Sample(folder, questions, world["first_day"], openings[-2].date(), last_day)
 
 
-def _write_crawl(folder: Path, episodes: list[_Episode], notice: str) -> None:
+def _write_crawl(folder: Path, episodes: list[_Episode], world: dict[str, Any]) -> None:
     pages_by_day = defaultdict(list)
     for episode in episodes:
-        for crawled_at, url, page in _pages(episode, notice):
+        for crawled_at, url, page in _pages(episode, world):
             pages_by_day[crawled_at.date()].append((crawled_at, url, page))
     listings = defaultdict(list)
     for serial, (day, pages) in enumerate(sorted(pages_by_day.items())):
@@ -97,7 +97,7 @@ def _write_crawl(folder: Path, episodes: list[_Episode], notice: str) -> None:
         (folder / month / "warc.paths.gz").write_bytes(gzip.compress("".join(lines).encode()))
 
 
-def _pages(episode: _Episode, notice: str) -> Iterator[tuple[datetime, str, str]]:
+def _pages(episode: _Episode, world: dict[str, Any]) -> Iterator[tuple[datetime, str, str]]:
     story, outcome, opened_at = episode.story, episode.outcome, episode.opened_at
     second_day, third_day = opened_at + ONE_DAY, opened_at + 2 * ONE_DAY
     after_close = episode.closed_at + timedelta(hours=3)
@@ -107,16 +107,18 @@ def _pages(episode: _Episode, notice: str) -> Iterator[tuple[datetime, str, str]
         (second_day, second_day, story["update"]["headline"], [story["update"]["text"]]),
         (third_day, third_day, outcome["sign"], [outcome["detail"]]),
         # Rewritten under its old date, as live pages are. Only the crawl shows that it is late.
-        (after_close, opened_at, outcome["result"], [final, outcome["detail"]]),
+        (after_close, opened_at, outcome["result"], [final]),
     ]
     for part, (crawled_at, published_at, headline, paragraphs) in enumerate(reports):
         title = escape(episode.tell(headline))
-        body = "".join(f"<p>{escape(episode.tell(text))}</p>" for text in [*paragraphs, notice])
+        texts = [*paragraphs, world["towns"][episode.town]]
+        body = "".join(f"<p>{escape(episode.tell(text))}</p>" for text in texts)
         page = (
             f'<!doctype html><html lang="en"><head><title>{title}</title>'
             f'<meta property="article:published_time" content="{published_at.isoformat()}"></head>'
             '<body><nav><a href="/">The Imaginary Gazette</a></nav>'
-            f"<article><h1>{title}</h1>{body}</article></body></html>"
+            f"<article><h1>{title}</h1>{body}</article>"
+            f"<footer>{escape(world['notice'])}</footer></body></html>"
         )
         yield crawled_at, f"https://gazette.example/news/{episode.number}-{part}", page
 

@@ -27,6 +27,7 @@ os.environ.update(
     AWS_DEFAULT_REGION="us-east-1",
     DO_NOT_TRACK="1",
     HF_HUB_DISABLE_TELEMETRY="1",
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
 )
 
 
@@ -122,3 +123,11 @@ def s3_store(s3_server, monkeypatch):
     ).create_dir("tests")
     options = f"scheme=http&region=us-east-1&endpoint_override={s3_server}"
     return Store(f"s3://tests/{uuid.uuid4().hex}?{options}")
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The demo's synthetic crawl and questions."""
+    from autocast.pipeline.sample import write_sample
+
+    return write_sample(tmp_path_factory.mktemp("sample"))

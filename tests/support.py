@@ -1,6 +1,5 @@
 """Helpers that tests of several stages share."""
 
-import importlib.util
 import json
 import os
 import socket
@@ -8,6 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
+
+from autocast.common.extras import has_extra
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 
@@ -20,7 +21,7 @@ def unavailable(reason):
 
 
 def require_models_extra():
-    if importlib.util.find_spec("torch") is None:
+    if not has_extra("models"):
         unavailable("the `models` extra is not installed")
 
 

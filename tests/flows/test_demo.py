@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+from autocast.common.extras import has_extra
+from tests.support import snapshot
+from tests.synthetic import on, put_articles
+
+
+def processes_with(setting):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += [path.parent.name] if setting.encode() in path.read_bytes() else []
+        except OSError:
+            continue
+    return found
+
+
+def test_the_demo_runs_on_an_embedded_server_and_again_changes_no_byte(cli, store, tmp_path):
+    env = {"PREFECT_HOME": str(tmp_path / "prefect")}
+    first = cli("demo", env=env)
+    assert first.stderr == ""
+    assert re.search(r"0\.\d+ +Fennow airship ferry passes its mooring trial", first.stdout)
+    assert 'Never retrieved for it: "First passengers ride' in first.stdout
+    assert ("fid-static-tiny" in first.stdout) == has_extra("models")
+    assert processes_with(f"PREFECT_HOME={env['PREFECT_HOME']}") == []
+
+    before = snapshot(store)
+    assert " built" not in cli("demo", env=env).stdout
+    assert snapshot(store) == before
+
+
+def test_the_demo_keeps_its_fiction_out_of_a_real_store(cli, store):
+    put_articles(store, on("2020-01-01"), [{"text": "Real news"}])
+    before = snapshot(store)
+    assert "holds real data" in cli("demo", check=False).stderr
+    assert snapshot(store) == before
