@@ -10,7 +10,7 @@ import math
 import pickle
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +45,11 @@ def competition_entries(
         )
     # The competition's file lists some questions twice, and an entry may answer them differently.
     repeats = defaultdict(list)
-    for number, (row, prediction) in enumerate(zip(questions, predictions, strict=True), 1):
-        place, question_id = f"entry {number}", _question_id(row.values, cases)
+    ids = _question_ids([row.values for row in questions], cases)
+    for number, (question_id, row, prediction) in enumerate(
+        zip(ids, questions, predictions, strict=True), 1
+    ):
+        place = f"entry {number}"
         try:
             repeats[question_id].append((place, _numbers(prediction, row.values.get("qtype"))))
         except ValueError as error:
@@ -57,15 +60,22 @@ def competition_entries(
         yield from ((place, question_id, numbers, None, None) for place, numbers in given)
 
 
-def _question_id(row: Mapping[str, Any], cases: Mapping[str, Case]) -> str:
-    """Only the wording tells a twin from its original, and so it must be one of theirs."""
-    shared, wording = str(row.get("id") or ""), str(row.get("question")).split()
-    if row.get("qtype") != "t/f" or shared not in cases:
-        return shared
-    for question_id in (shared, f"{shared}-not"):
-        if question_id in cases and cases[question_id].question["text"].split() == wording:
-            return question_id
-    return f"{shared} in a wording that the release lacks"
+def _question_ids(rows: Sequence[Mapping[str, Any]], cases: Mapping[str, Case]) -> Iterator[str]:
+    """Only wording tells twins apart. A release may word one of them otherwise, but not both."""
+    listed = [(str(row.get("id") or ""), str(row.get("question")).split()) for row in rows]
+    wordings = defaultdict(list)
+    for shared, wording in listed:
+        wordings[shared].append(wording)
+    for row, (shared, wording) in zip(rows, listed, strict=True):
+        twins = [each for each in (shared, f"{shared}-not") if each in cases]
+        if row.get("qtype") != "t/f" or not twins:
+            yield shared
+            continue
+        ours = {each: cases[each].question["text"].split() for each in twins}
+        same = [each for each in twins if ours[each] == wording]
+        unclaimed = [each for each in twins if ours[each] not in wordings[shared]]
+        is_the_other = len(twins) == 2 and len(unclaimed) == 1
+        yield (same or (unclaimed if is_the_other else [f"{shared} in an unknown wording"]))[0]
 
 
 def _numbers(prediction: object, qtype: object) -> list[float]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log, nan
 
 import numpy as np
@@ -69,9 +70,7 @@ def resampled_metrics(scores: Scores) -> dict[str, Floats]:
     The resamples depend on the groups alone, so two forecasters' can be subtracted in pairs.
     """
     names, members = np.unique(scores.groups, return_inverse=True)
-    shares = np.full(len(names), 1 / len(names))
-    draws = np.random.default_rng(0).multinomial(len(names), shares, RESAMPLES)
-    draws = np.vstack([np.ones(len(names), int), draws])
+    draws = _draws(len(names))
     is_choice = scores.qtypes != "num"
 
     def mean(values: Floats, where: NDArray[np.bool_]) -> Floats:
@@ -109,6 +108,13 @@ def with_interval(resampled: Floats) -> tuple[float, float, float] | None:
         return None
     low, high = np.nanquantile(resampled[1:], (0.025, 0.975))
     return float(resampled[0]), float(low), float(high)
+
+
+@lru_cache(2)
+def _draws(groups: int) -> NDArray[np.int64]:
+    """How often each group is taken: once each, and then in each resample."""
+    resamples = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    return np.vstack([np.ones(groups, np.int64), resamples])
 
 
 def _measure(case: Case, forecast: Forecast) -> tuple[float, ...]:

@@ -159,6 +159,7 @@ def order(store, tmp_path):
         }
         for name in ("M24-not", "M24", "M25", "M25-not", "M26", "M27", "M27")
     ]
+    listed[3]["question"] = "Is it false that Arvale will build a dam?"
     (path := tmp_path / "order.json").write_text(json.dumps(listed))
     return path
 
