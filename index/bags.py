@@ -1,10 +1,10 @@
 """Articles to counted terms, exactly as the analyser would give them, but several times sooner.
 
-No token spans ASCII white space, so each distinct word between spaces needs analysing only once.
+No token spans a space or a control character, so each distinct word needs analysing only once.
 News repeats its words so much that Lucene is spared nearly all of the text.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,8 @@ from autocast.index.signatures import hash_terms, sign
 Integers = NDArray[np.integer]
 
 # Few enough that the arrays of their words stay in the processor's cache.
-_ARTICLES_AT_ONCE = 64
+ARTICLES_AT_ONCE = 64
+_WORDS_HELD = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,50 @@ class Bags:
     signatures: pa.Array
 
 
-def count_terms(titles: pa.Array, texts: pa.Array) -> Iterator[Bags]:
-    """The articles' bags of terms, in order, a few at a time."""
-    word_counts, words = [], []
-    for start in range(0, len(texts), _ARTICLES_AT_ONCE):
-        fields = (field.slice(start, _ARTICLES_AT_ONCE) for field in (titles, texts))
-        whole = pc.binary_join_element_wise(*fields, " ", null_handling="replace")
-        split = pc.ascii_split_whitespace(whole)
-        word_counts.append(np.diff(split.offsets))
-        words.append(split.values)
-    encoded = pa.chunked_array(words).dictionary_encode()
-    del words
+@dataclass(frozen=True)
+class _Words:
+    """A few articles' words in reading order, as places in `distinct`, and how many each has."""
+
+    distinct: pa.Array
+    places: Integers
+    counts: Integers
+
+
+def count_terms(articles: Iterable[pa.RecordBatch]) -> Iterator[Bags]:
+    """The bags of terms of each batch of `title` and `text`, in order."""
+    held, size = [], 0
+    for batch in articles:
+        held.append(_split(batch))
+        size += len(held[-1].places)
+        if size >= _WORDS_HELD:
+            yield from _count(held)
+            held, size = [], 0
+    if held:
+        yield from _count(held)
+
+
+def _split(articles: pa.RecordBatch) -> _Words:
+    """Each word keeps the space that follows it, so the words are only new offsets into the text."""
+    fields = (articles["title"].fill_null(""), articles["text"].fill_null(""), "")
+    _, offsets, text = pc.binary_join_element_wise(*fields, " ").buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(articles) + 1)
+    spaces = np.flatnonzero(np.frombuffer(text, np.uint8, bounds[-1]) <= ord(" "))
+    starts = np.zeros(len(spaces) + 1, np.int32)
+    np.add(spaces, 1, out=starts[1:], casting="unsafe")
+    words = pa.Array.from_buffers(pa.binary(), len(spaces), [None, pa.py_buffer(starts), text])
+    encoded = words.dictionary_encode()
+    # Copied to their least size, since many batches are held.
+    places = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))
+    counts = np.diff(np.searchsorted(starts, bounds))
+    return _Words(pa.concat_arrays([encoded.dictionary]), places, counts)
+
+
+def _count(held: list[_Words]) -> Iterator[Bags]:
+    encoded = pa.chunked_array([words.distinct for words in held]).dictionary_encode()
     counter = _Counter(analyse(encoded.chunks[-1].dictionary))
-    for counts, chunk in zip(word_counts, encoded.chunks, strict=True):
-        yield counter.count(chunk.indices.to_numpy().astype(np.intp), counts)
+    for words, chunk in zip(held, encoded.chunks, strict=True):
+        numbers = chunk.indices.to_numpy().astype(np.intp).take(words.places)
+        yield counter.count(numbers, words.counts)
 
 
 class _Counter:

@@ -57,6 +57,10 @@ def repeat(times: Handle, *steps: Handle) -> Handle:
     return _handles().countedLoop(_returning(java_class("int"), times), None, body)
 
 
+def repeat_while(condition: Handle, *steps: Handle) -> Handle:
+    return _handles().whileLoop(None, condition, in_turn(*steps))
+
+
 def choose(condition: Handle, if_true: Handle, if_false: Handle) -> Handle:
     return _handles().guardWithTest(condition, if_true, if_false)
 

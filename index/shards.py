@@ -71,7 +71,8 @@ def _build_shard(store: Store, day: date, partition: str) -> Built:
                 "its partition is not the one that the corpus recorded. If the corpus was being "
                 "written, run this again; otherwise run `autocast verify`."
             )
-        articles = write_index(pq.ParquetFile(file), Path(scratch))
+        # Arrow would otherwise keep all that it has read.
+        articles = write_index(pq.ParquetFile(file, pre_buffer=False), Path(scratch))
         return Built(_publish(store, Path(scratch), shard_folder(day)), {"articles": articles})
 
 

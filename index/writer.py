@@ -1,7 +1,7 @@
 """Write one partition's articles into a local Lucene index."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -10,62 +10,40 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from autocast.common.schemas import INSTANT
-from autocast.index.bags import count_terms
+from autocast.index.bags import ARTICLES_AT_ONCE, count_terms
 from autocast.index.handles import Handle, Routine, method, repeat, run
 from autocast.index.jvm import java, java_path, lucene, open_directory
 
 # The names under which Pyserini looks for an article's terms and its id.
 CONTENTS, _ID = "contents", "id"
 
-# Lies beside Lucene's files, with one row for each document number.
+# Lies beside Lucene's files, with each document's `article_id`, `crawled_at` and `signature`.
 DOCUMENTS_FILE = "documents.parquet"
-_DOCUMENTS = pa.schema(
-    [("article_id", pa.string()), ("signature", pa.string()), ("crawled_at", INSTANT)]
-)
 
 # Segments are never merged. Their size bounds the memory of both indexing and scoring.
 SEGMENT_ARTICLES = 32_768
 _SEGMENT_MB = 256.0
-_ROWS_READ_AT_ONCE = 256
-_TEXT_BYTES_ANALYSED_AT_ONCE = 32 << 20
 # The analyser's tokens have up to 255 characters, and a count follows.
 _LONGEST_TOKEN = 1024
 
 
 def write_index(partition: pq.ParquetFile, folder: Path) -> int:
     """Index every row in order, so that document numbers are row numbers. Returns the count."""
-    documents = []
+    known = partition.read(["article_id", "crawled_at"], use_threads=False)
+    articles = partition.iter_batches(
+        ARTICLES_AT_ONCE, columns=["title", "text"], use_threads=False
+    )
+    signatures, done = [], 0
     with closing(_open_writer(folder)) as writer, tempfile.TemporaryDirectory() as scratch:
-        for rows in _batches(partition):
-            # A file is the quickest way to hand the JVM much text.
-            ids_file, bags_file = Path(scratch, "ids"), Path(scratch, "bags")
-            ids_file.write_text("\n".join(rows["article_id"].to_pylist()))
-            signatures = []
-            with bags_file.open("wb") as file:
-                for bags in count_terms(rows["title"], rows["text"]):
-                    file.write(bags.lines)
-                    signatures.append(bags.signatures)
-            _add_documents(writer, ids_file, bags_file, len(rows))
-            columns = [rows["article_id"], pa.concat_arrays(signatures), rows["crawled_at"]]
-            documents.append(pa.record_batch(columns, schema=_DOCUMENTS))
+        add = _adder(writer, Path(scratch, "bags"))
+        for bags in count_terms(articles):
+            add(known["article_id"].slice(done, len(bags.signatures)).to_pylist(), bags.lines)
+            signatures.append(bags.signatures)
+            done += len(bags.signatures)
         writer.commit()
-    table = pa.Table.from_batches(documents, _DOCUMENTS)
-    pq.write_table(table, folder / DOCUMENTS_FILE, use_dictionary=False, store_schema=False)
-    return len(table)
-
-
-def _batches(partition: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
-    columns = ["article_id", "title", "text", "crawled_at"]
-    waiting, size = [], 0
-    for batch in partition.iter_batches(_ROWS_READ_AT_ONCE, columns=columns, use_threads=False):
-        waiting.append(batch)
-        size += batch.nbytes
-        if size >= _TEXT_BYTES_ANALYSED_AT_ONCE:
-            yield pa.concat_batches(waiting)
-            waiting, size = [], 0
-    if size:
-        yield pa.concat_batches(waiting)
+    documents = known.append_column("signature", pa.chunked_array(signatures, pa.string()))
+    pq.write_table(documents, folder / DOCUMENTS_FILE, use_dictionary=False, store_schema=False)
+    return done
 
 
 def _open_writer(folder: Path) -> Any:
@@ -77,7 +55,8 @@ def _open_writer(folder: Path) -> Any:
     return lucene("index.IndexWriter")(open_directory(folder), config)
 
 
-def _add_documents(writer: Any, ids_file: Path, bags_file: Path, count: int) -> None:
+def _adder(writer: Any, handover: Path) -> Callable[[list[str], pa.Buffer], None]:
+    """A function that adds documents, given their ids and their bags' lines."""
     tokenizer = lucene("analysis.core.WhitespaceTokenizer")(_LONGEST_TOKEN)
     terms = lucene("analysis.miscellaneous.DelimitedTermFrequencyTokenFilter")(tokenizer)
     kind = lucene("document.FieldType")()
@@ -93,9 +72,20 @@ def _add_documents(writer: Any, ids_file: Path, bags_file: Path, count: int) -> 
     document.add(identifier)
     document.add(sort_key)
     document.add(lucene("document.Field")(CONTENTS, terms, kind, signature=signature))
-    read = java("java.nio.file.Files").newBufferedReader
-    with closing(read(java_path(ids_file))) as ids, closing(read(java_path(bags_file))) as bags:
-        run(_adding_loop(), count, ids, bags, identifier, sort_key, tokenizer, document, writer)
+    handover.touch()
+    path = java_path(handover)
+
+    def add(article_ids: list[str], lines: pa.Buffer) -> None:
+        # A file is the quickest way to hand the JVM much text. Overwriting it reuses its pages.
+        with handover.open("r+b") as file:
+            file.write(lines)
+            file.truncate()
+        ids = java("java.io.BufferedReader")(java("java.io.StringReader")("\n".join(article_ids)))
+        with closing(java("java.nio.file.Files").newBufferedReader(path)) as bags:
+            parts = (identifier, sort_key, tokenizer, document, writer)
+            run(_adding_loop(), len(article_ids), ids, bags, *parts)
+
+    return add
 
 
 @cache

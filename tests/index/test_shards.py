@@ -26,7 +26,7 @@ from tests.support import snapshot
 from tests.synthetic import put_articles, put_questions, question
 
 AWKWARD = [
-    *" \n\t\r\u00a0\u202f\u2028\u0301\u200d.,'’-_|:\"",
+    *" \0\x1f\n\t\r\u00a0\u202f\u2028\u0301\u200d.,'’-_|:\"",
     *[
         "the",
         "Running",
@@ -45,6 +45,8 @@ AWKWARD = [
 ]
 awkward_texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=12).map("".join)
 
+TEXTS = pa.schema([("title", pa.string()), ("text", pa.string())])
+
 
 def pyserini(store, when):
     """The class that Pyserini's `LuceneSearcher` wraps, at its defaults."""
@@ -53,7 +55,7 @@ def pyserini(store, when):
 
 
 def bags_of(titles, texts):
-    return list(count_terms(pa.array(titles, pa.string()), pa.array(texts, pa.string())))
+    return list(count_terms([pa.record_batch([titles, texts], TEXTS)]))
 
 
 @given(st.lists(st.tuples(st.none() | awkward_texts, awkward_texts), min_size=1, max_size=4))
@@ -81,7 +83,7 @@ def test_pyserini_opens_a_shard_and_finds_our_ids_by_title_and_by_body(store):
 
 def test_scores_are_pyserinis_across_segments_batches_and_empty_articles(store, monkeypatch):
     monkeypatch.setattr(writer, "SEGMENT_ARTICLES", 700)
-    monkeypatch.setattr(writer, "_TEXT_BYTES_ANALYSED_AT_ONCE", 100_000)
+    monkeypatch.setattr("autocast.index.bags._WORDS_HELD", 30_000)
     chance = random.Random(1)
 
     def words(most):
