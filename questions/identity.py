@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from difflib import SequenceMatcher
 
 from autocast.common.digests import digest_text
@@ -71,13 +71,17 @@ def _openings(records: Sequence[Record]) -> Openings:
 
 
 def _matching_id(record: Record, openings: Openings) -> str | None:
-    """The day will do, since spreadsheets cut times short, unless it leaves a choice."""
-    if record.opened_at is None:
+    """A time that was cut to the minute or the day will do, unless it leaves a choice."""
+    if (opened := record.opened_at) is None:
         return None
-    same_day = openings.get((plain_words(record.text), record.opened_at.date()), set())
-    same_time = {question_id for question_id, moment in same_day if moment == record.opened_at}
-    candidates = same_time or {question_id for question_id, _ in same_day}
-    return min(candidates) if same_time or len(candidates) == 1 else None
+    same_day = openings.get((plain_words(record.text), opened.date()), set())
+    exact = {question_id for question_id, moment in same_day if moment == opened}
+    near = {
+        question_id
+        for question_id, moment in same_day
+        if abs(moment - opened) < timedelta(minutes=1) or time.min in (moment.time(), opened.time())
+    }
+    return min(exact or near) if exact or len(near) == 1 else None
 
 
 def _new_id(record: Record) -> str:

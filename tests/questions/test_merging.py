@@ -56,9 +56,18 @@ def test_the_order_of_imports_changes_no_byte(order):
         assert table_bytes(apart) == table_bytes(together)
 
 
-def test_the_same_text_at_another_time_is_another_question(store, tmp_path):
-    found = load(store, tmp_path, release=[released(), released(None, publish_time="2019-01-01")])
-    assert [name[0] for name in found] == ["G", "G", "U", "U"]
+@pytest.mark.parametrize(
+    ("opened", "letters"),
+    [
+        ("2020-01-01 12:00:01", "GG"),
+        ("2020-01-01", "GG"),
+        ("2020-01-01 23:00", "GGUU"),
+        ("2019-01-01", "GGUU"),
+    ],
+)
+def test_a_question_with_no_id_joins_one_that_opened_with_it(store, tmp_path, opened, letters):
+    found = load(store, tmp_path, release=[released(), released(None, publish_time=opened)])
+    assert "".join(name[0] for name in found) == letters
 
 
 def test_a_source_without_the_outcome_does_not_erase_it(store, tmp_path):
