@@ -7,11 +7,13 @@ English by a wrong `lang` attribute; ours still identifies each page's language.
 
 import json
 import runpy
+import statistics
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import truediv
 from pathlib import Path
 
 from warcio import ArchiveIterator
@@ -41,9 +43,11 @@ def run(data: Path) -> list[Target]:
     others = [records[row["url"]] for row in gold if row["language"] != "en"]
     with tempfile.TemporaryDirectory() as temporary:
         pages = [records[row["url"]] for row in english]
-        rows, rates = _race(Path(temporary), pages, others[:WARM_UP_PAGES])
+        rows, seconds = _race(Path(temporary), pages, others[:WARM_UP_PAGES])
         worker = measure_worker(Path(temporary), pages)
 
+    rates = {name: len(pages) / sum(times) for name, times in seconds.items()}
+    by_file = map(truediv, seconds["trafilatura"], seconds["autocast"])
     score = runpy.run_path(str(data.parent / "tools" / "score_extraction.py"))["score"]
     groups = {
         "tuning": [row for row in english if not is_held_aside(row["url"])],
@@ -61,8 +65,10 @@ def run(data: Path) -> list[Target]:
         as_json=False,
     )
     core_days = REBUILD_PAGES / worker.pages_per_cpu_second / 86_400
+    # A few pages that are very slow for trafilatura raise the overall ratio.
+    print_text(f"\nSpeed over trafilatura on the median file: {statistics.median(by_file):.1f}")
     print_text(
-        f"\nA worker and its parser staged {worker.pages:,} pages (the same {len(pages)} repeated "
+        f"A worker and its parser staged {worker.pages:,} pages (the same {len(pages)} repeated "
         f"to 1 GB) at {worker.pages_per_cpu_second:.0f} per CPU-second.\n"
     )
     ours = scores["autocast", "held aside"]
@@ -95,8 +101,8 @@ def _with_autocast(settings: CorpusSettings, path: Path) -> Iterator[Row]:
 
 def _race(
     folder: Path, pages: list[bytes], warm_up: list[bytes]
-) -> tuple[dict[str, list[Row]], dict[str, float]]:
-    """Each extractor's rows, and its pages per CPU-second."""
+) -> tuple[dict[str, list[Row]], dict[str, list[float]]]:
+    """Each extractor's rows, and its CPU-seconds on each file."""
     extractors: dict[str, Extractor] = {
         "autocast": partial(_with_autocast, CorpusSettings.load(languages="all")),
         "trafilatura": with_trafilatura,
@@ -110,14 +116,14 @@ def _race(
     for extract in extractors.values():
         list(extract(path))
     rows: dict[str, list[Row]] = defaultdict(list)
-    seconds: dict[str, float] = defaultdict(float)
+    seconds: dict[str, list[float]] = defaultdict(list)
     for first in range(0, len(pages), PAGES_PER_FILE):
         path.write_bytes(b"".join(pages[first : first + PAGES_PER_FILE]))
         for name, extract in extractors.items():
             started = time.process_time()
             rows[name] += extract(path)
-            seconds[name] += time.process_time() - started
+            seconds[name].append(time.process_time() - started)
     for name, found in rows.items():
         if sum(bool(row["text"]) for row in found) < LEAST_ROWS * len(pages):
             raise RuntimeError(f"{name} gave text for too few of the {len(pages)} pages.")
-    return rows, {name: len(pages) / seconds[name] for name in extractors}
+    return rows, seconds

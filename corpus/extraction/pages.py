@@ -27,7 +27,7 @@ EXTRACTOR_VERSION = 1
 _LITTLE_SHOWN = 1000
 
 # Freeing one large block teaches glibc to keep freed memory. Otherwise it hands each page's
-# buffers back to the kernel, and faulting them in again takes a tenth of the time.
+# buffers back to the kernel, and faulting them in again takes about 7% of the time.
 bytes(2 * MAX_BYTES)
 
 
@@ -93,7 +93,7 @@ def extract_page(
 
     crawled_at = as_utc(page.crawled_at)
     if markup is not None:
-        # Importing newspaper3k takes most of a second.
+        # newspaper3k is slow to import, and most runs never need it.
         from autocast.corpus.extraction.newspaper_backend import read_with_newspaper
 
         title, text, published = read_with_newspaper(page.url, markup, language)
