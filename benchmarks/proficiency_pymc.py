@@ -1,8 +1,8 @@
 """The peer: the same model in PyMC, with its default NUTS on one core, for 60 draws.
 
-A default run takes far longer than that, so its rate is estimated from above. It starts at the
-posterior mean with the diagonal mass matrix that its warm-up seeks, and pays only for the draws
-after a short search for a step size: not for compiling, nor for warming up.
+A default run takes far longer than five minutes, so its rate is estimated, in its favour. It starts
+at the posterior mean with the diagonal mass matrix that its warm-up seeks. Only the draws after a
+short search for a step size are timed, and compiling is free.
 """
 
 import time
@@ -27,8 +27,11 @@ from autocast.models.proficiency.likelihood import (
 _TUNING_DRAWS = 20
 _DRAWS = 60
 _MOST_CPU_SECONDS = 300
-# The authors' least ESS, as if all of it had come from one of their chains.
-_AUTHORS_ESS_A_DRAW = 572 / 5000
+# The authors' least ESS. Their greatest, 33,992, is more than ArviZ can give one chain of 5,000
+# draws, so they ran at least two.
+_AUTHORS_ESS_A_DRAW = 572 / 10_000
+# By default, 1,000 draws follow 1,000 of warm-up.
+_ITERATIONS_A_DRAW = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class PeerRun:
     @property
     def ess_per_cpu_second(self) -> float:
         """So few draws give a poor ESS, so the authors' rate is used where it is higher."""
-        return max(self.min_ess, _AUTHORS_ESS_A_DRAW * self.draws) / self.cpu_seconds
+        ess = max(self.min_ess, _AUTHORS_ESS_A_DRAW * self.draws)
+        return ess / (_ITERATIONS_A_DRAW * self.cpu_seconds)
 
 
 def run_pymc(fit: Fit) -> PeerRun:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from autocast.models.proficiency.abilities import NotConvergedError, Quadrature
@@ -35,6 +36,7 @@ _MOST_STEPS = 200
 # Of the step's squared length in standard errors.
 _CONVERGED_BELOW = 1e-4
 _SHORT_STEP = 4.0
+_DENSE_SHARE = 0.05
 # Past these, the fit is closing in on a few values that it can match exactly.
 _MOST_SHRINKAGE = 3.0
 _MOST_THETA = 5.0
@@ -180,7 +182,7 @@ def _expand(problem: Problem, point: Floats, modes: Floats) -> _Expansion:
         centred = ((slopes - expected) * np.sqrt(posterior.weights)[..., None]).reshape(
             -1, len(used)
         )
-        lost[np.ix_(used, used)] += centred.T @ centred
+        lost[np.ix_(used, used)] += _gram(centred)
     known += np.triu(known, 1).T
     groups = np.arange(problem.item_part, size)
     known[groups, groups] += np.bincount(problem.group)[1:]
@@ -188,6 +190,14 @@ def _expand(problem: Problem, point: Floats, modes: Floats) -> _Expansion:
     stiffness = np.maximum(np.abs(known.diagonal()), problem.prior_precision)
     information = (known - lost)[np.ix_(free, free)]
     return _Expansion(point, modes, log_posterior, gradient[free], information, stiffness[free])
+
+
+def _gram(matrix: Floats) -> Floats:
+    """The matrix is mostly zeros where each person answers a few of many items."""
+    if np.count_nonzero(matrix) > _DENSE_SHARE * matrix.size:
+        return matrix.T @ matrix
+    compact = sparse.csr_array(matrix)
+    return np.asarray((compact.T @ compact).toarray())
 
 
 def slopes_at_nodes(

@@ -29,10 +29,11 @@ except ModuleNotFoundError as error:
         "as with `uv sync --extra posterior`, or fit without --posterior."
     ) from None
 
-CHAINS = 4
 MAX_R_HAT = 1.01
 MIN_ESS = 400
-_MOST_DIVERGENT_SHARE = 0.01
+_MOST_DIVERGING = 0.01
+_CHAINS_A_RUN = 4
+_MOST_RUNS = 3
 _TUNING_DRAWS = 150
 
 
@@ -112,13 +113,46 @@ def sample_posterior(
     draws: int,
     seed: int,
 ) -> Posterior:
-    density = WhitenedPosterior(problem, fit)
+    """Chains are added while the diagnostics fail, and none is ever discarded.
+
+    Among a thousand parameters, one R-hat can pass its limit by chance alone.
+    """
+    density, runs = WhitenedPosterior(problem, fit), []
+    for run_seed in np.random.SeedSequence(seed).generate_state(_MOST_RUNS):
+        runs.append(_run_chains(density, draws, int(run_seed)))
+        raw = arviz.concat(runs, dim="chain") if len(runs) > 1 else runs[0]
+        points, thetas = raw.posterior["point"].values, raw.posterior["theta"].values
+        trace = _name_draws(problem, points, thetas, forecasters, groups)
+        trace.add_groups(sample_stats=raw.sample_stats)
+        summary = arviz.summary(trace, round_to="none")
+        r_hat, ess = summary["r_hat"].fillna(np.inf), summary["ess_bulk"].fillna(0)
+        diverging = raw.sample_stats["diverging"].values
+        if (
+            r_hat.max() <= MAX_R_HAT
+            and ess.min() >= MIN_ESS
+            and diverging.mean() <= _MOST_DIVERGING
+        ):
+            point, errors, theta, theta_sd = (
+                moment(each, axis=(0, 1))
+                for each in (points, thetas)
+                for moment in (np.mean, np.std)
+            )
+            diagnostics = float(r_hat.max()), float(ess.min()), int(diverging.sum())
+            return Posterior(trace, summary, point, errors, theta, theta_sd, *diagnostics)
+    raise NotConvergedError(
+        f"The chains did not converge: R-hat is {r_hat.max():.3f} for {r_hat.idxmax()} (at most "
+        f"{MAX_R_HAT}), ESS is {ess.min():.0f} for {ess.idxmin()} (at least {MIN_ESS}), and "
+        f"{diverging.mean():.1%} of draws diverged. Raise --draws, or try --fix-a."
+    )
+
+
+def _run_chains(density: WhitenedPosterior, draws: int, seed: int) -> Any:
     model = from_pyfunc(
         density.size,
         lambda: density.log_density,
         lambda *_: lambda z: dict(zip(("point", "theta"), density.place(z), strict=True)),
         [np.dtype(float)] * 2,
-        [fit.point.shape, (len(forecasters),)],
+        [part.shape for part in density.place(np.zeros(density.size))],
         ["point", "theta"],
         # Chains start more widely spread than the posterior, as R-hat assumes.
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-2, 2, density.size),
@@ -128,32 +162,17 @@ def sample_posterior(
         model,
         draws=draws,
         tune=_TUNING_DRAWS,
-        chains=CHAINS,
+        chains=_CHAINS_A_RUN,
         cores=1,
         seed=seed,
         save_warmup=False,
         progress_bar=sys.stderr.isatty(),
     )
-    points, thetas = raw.posterior["point"].values, raw.posterior["theta"].values
     # nutpie answers Ctrl-C by returning the draws so far.
-    if thetas.shape[:2] != (CHAINS, draws) or np.isnan(thetas).any():
+    thetas = raw.posterior["theta"].values
+    if thetas.shape[:2] != (_CHAINS_A_RUN, draws) or np.isnan(thetas).any():
         raise KeyboardInterrupt
-    trace = _name_draws(problem, points, thetas, forecasters, groups)
-    trace.add_groups(sample_stats=raw.sample_stats)
-    summary = arviz.summary(trace, round_to="none")
-    r_hat, ess = summary["r_hat"].fillna(np.inf), summary["ess_bulk"].fillna(0)
-    divergences = int(raw.sample_stats["diverging"].sum())
-    is_divergent = divergences > _MOST_DIVERGENT_SHARE * CHAINS * draws
-    if r_hat.max() > MAX_R_HAT or ess.min() < MIN_ESS or is_divergent:
-        raise NotConvergedError(
-            f"The chains did not converge: R-hat is {r_hat.max():.3f} for {r_hat.idxmax()} "
-            f"(at most {MAX_R_HAT}), ESS is {ess.min():.0f} for {ess.idxmin()} (at least "
-            f"{MIN_ESS}), and {divergences} draws diverged. Raise --draws, or try --fix-a."
-        )
-    moments = (f(each, axis=(0, 1)) for each in (points, thetas) for f in (np.mean, np.std))
-    point, errors, theta, theta_sd = moments
-    diagnostics = float(r_hat.max()), float(ess.min()), divergences
-    return Posterior(trace, summary, point, errors, theta, theta_sd, *diagnostics)
+    return raw
 
 
 def _name_draws(

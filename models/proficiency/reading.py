@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -49,9 +50,8 @@ _ALIASES = {
 }
 _NESTED = {list, dict}
 _NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
-_LEVEL = (
-    r"(?:(?:q|p|x|quantile|percentile|pct)[ _]?)?(\d*[.,]?\d+)(?:st|nd|rd|th)? ?(%|percentile)?"
-)
+_LEVEL = r"(?:(?:q|p|x|quantile|percentile|pct)[ _]?)?(\d*[.,]?\d+(?:e-\d\d?)?)"
+_LEVEL += r"(?:st|nd|rd|th)? ?(%|percentile)?"
 _LEVEL_COLUMN = re.compile(rf"(?:(.+?)[ _:/-]+)??(?:{_LEVEL}|median)", re.IGNORECASE)
 
 
@@ -105,7 +105,8 @@ def good_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
 
 def parse_name(cell: object) -> str:
     """A column of ids that has a blank is saved by pandas as 17.0."""
-    return "" if cell is None else re.sub(r"^(\d+)\.0$", r"\1", from_text_cell(str(cell).strip()))
+    text = "" if cell is None else unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    return re.sub(r"^(\d+)\.0$", r"\1", from_text_cell(text))
 
 
 def parse_values(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:

@@ -137,6 +137,8 @@ def _read_items(
     unwanted = set()
     for row, numbers in zip(rows, _numbers(path, rows, ["resolution", "hist_sd"]), strict=True):
         name = parse_name(row.values["item"])
+        if not name:
+            raise AutocastError(f"{path}, {row.place}: the item has no name. Fill it in.")
         resolution, sd = (None if np.isnan(number) else float(number) for number in numbers)
         if known.setdefault(name, (resolution, sd)) != (resolution, sd):
             raise AutocastError(f"{path}, {row.place}: {name} has two rows that differ. Keep one.")

@@ -20,11 +20,12 @@ def root_mean_square(values):
     [
         ({}, 0.95),
         ({"people": 1500, "each": 2}, 0.85),
+        ({"people": 1500, "items": 50, "each": 2}, 0.8),
         ({"df": 0.3}, 0.8),
         ({"people": 1500, "each": 2, "df": 0.5}, 0.65),
         ({"levels": (0.01, 0.1, 0.33, 0.9)}, 0.94),
     ],
-    ids=["plain", "few items", "very heavy tails", "both", "other levels"],
+    ids=["plain", "few items", "few of many items", "very heavy tails", "both", "other levels"],
 )
 def test_known_parameters_are_recovered_within_their_errors(design, least_correlation):
     truth = simulate(**{"people": 500, "items": 12} | design)

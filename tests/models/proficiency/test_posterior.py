@@ -54,6 +54,14 @@ def test_chains_that_are_too_short_are_an_error():
         fit_proficiency(STUDY, fix_a=True, draws=20)
 
 
+def test_chains_are_added_until_there_are_enough_draws(monkeypatch):
+    monkeypatch.setattr("autocast.models.proficiency.posterior.MAX_R_HAT", 2)
+    monkeypatch.setattr("autocast.models.proficiency.posterior.MIN_ESS", 700)
+    posterior = fit_proficiency(STUDY, fix_a=True, draws=100).posterior
+    assert posterior.trace.posterior.sizes["chain"] > 4
+    assert posterior.min_ess >= 700
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "autocast.models.proficiency.posterior", raising=False)
     monkeypatch.setitem(sys.modules, "arviz", None)

@@ -11,7 +11,7 @@ from autocast.models.proficiency.scoring import forecast_rows
 from autocast.models.proficiency.study import Item, load_study
 
 HEADER = "forecaster,item,quantile,value\n"
-LONG = ["Ada,gas,0.05,1.5", "Ada,gas,0.5,1200", "Ada,oil,0.5,-3", "Bo,gas,0.05,2"]
+LONG = ["Ada,gas,0.05,1.5", "Ada,gas,0.5,1200", "Ada\xa0,oil,0.5,-3", "Bo,gas,5E-02,2"]
 EXPECTED = [
     ("Ada", "gas", 0.05, 1.5),
     ("Ada", "gas", 0.5, 1200),
@@ -21,7 +21,7 @@ EXPECTED = [
 
 
 def save(folder, text, name="forecasts.csv"):
-    (folder / name).write_text(text)
+    (folder / name).write_text(text, "utf-8")
     return folder / name
 
 
