@@ -55,7 +55,8 @@ class Guard:
             try:
                 connection.send((function, arguments))
                 result, error = connection.recv()
-            except (EOFError, ConnectionError):
+            except (EOFError, OSError):
+                connection.close()
                 status = process.wait()
                 self.close()
                 if status == -signal.SIGPROF:
@@ -123,7 +124,7 @@ def borrow_guard() -> Iterator[Guard]:
 
 def _serve(connection: Connection, cpu_seconds: float) -> None:
     answer: tuple[object, Exception | None]
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, OSError):
         while True:
             function, arguments = connection.recv()
             signal.setitimer(signal.ITIMER_PROF, cpu_seconds)

@@ -63,7 +63,7 @@ def inflate_members(chunks: Iterator[bytes], on_damage: OnDamage) -> Iterator[Pi
         start = source.keep_from = source.position
         try:
             yield from _inflate_member(source)
-        except (EOFError, IsalError) as error:
+        except (EOFError, IsalError) as error:  # type: ignore[misc]  # isal's stub is wrong
             fault = "is cut off" if isinstance(error, EOFError) else "is damaged"
             on_damage(f"the gzip member at byte {start:,} {fault}")
             source.skip_to_next_member()
