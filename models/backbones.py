@@ -19,7 +19,7 @@ from transformers.utils import logging
 
 from autocast.common.errors import AutocastError
 from autocast.models.devices import attention_kind
-from autocast.models.presets import RANDOM, ModelSettings
+from autocast.models.presets import RANDOM, BackboneSettings, ModelSettings
 from autocast.models.prompts import CHOICE_LABELS, TRUE_FALSE_LABELS
 
 _RANDOM_WIDTH = 48
@@ -36,10 +36,10 @@ def load_t5(
     options: dict[str, Any] = {"dropout_rate": settings.dropout}
     options["attn_implementation"] = attention_kind()
     if settings.backbone != RANDOM:
-        _check_architecture(settings, "t5")
-        t5 = _pretrained(T5ForConditionalGeneration, settings, dtype=torch.float32, **options)
-        return t5, _pretrained(AutoTokenizer, settings).backend_tokenizer
-    tokenizer = _word_tokenizer(training_text)
+        check_architecture(settings, "t5")
+        t5 = load_pretrained(T5ForConditionalGeneration, settings, dtype=torch.float32, **options)
+        return t5, load_pretrained(AutoTokenizer, settings).backend_tokenizer
+    tokenizer = word_tokenizer(training_text)
     options |= {"vocab_size": tokenizer.get_vocab_size(), "decoder_start_token_id": 0}
     config = T5Config(d_model=_RANDOM_WIDTH, d_kv=12, num_heads=4, d_ff=96, num_layers=1, **options)
     return T5ForConditionalGeneration(config), tokenizer
@@ -51,23 +51,23 @@ def load_gpt2(settings: ModelSettings) -> GPT2Model:
         options |= {"vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0}
         config = GPT2Config(n_embd=_RANDOM_WIDTH, n_head=4, n_layer=1, **options)
     else:
-        _check_architecture(settings, "gpt2")
-        config = _pretrained(GPT2Config, settings, **options)
+        check_architecture(settings, "gpt2")
+        config = load_pretrained(GPT2Config, settings, **options)
     if settings.steps > config.n_positions:
         raise AutocastError(f"{settings.backbone} takes at most {config.n_positions} steps.")
     if settings.backbone == RANDOM or not settings.pretrained:
         return GPT2Model(config)
-    gpt2: GPT2Model = _pretrained(GPT2Model, settings, config=config, dtype=torch.float32)
+    gpt2: GPT2Model = load_pretrained(GPT2Model, settings, config=config, dtype=torch.float32)
     return gpt2
 
 
-def _check_architecture(settings: ModelSettings, wanted: str) -> None:
+def check_architecture(settings: BackboneSettings, wanted: str) -> None:
     """Given another, transformers would only warn and start from random weights."""
-    if (found := _pretrained(AutoConfig, settings).model_type) != wanted:
+    if (found := load_pretrained(AutoConfig, settings).model_type) != wanted:
         raise AutocastError(f"The backbone {settings.backbone} is a {found}, not a {wanted}.")
 
 
-def _pretrained(kind: Any, settings: ModelSettings, **options: Any) -> Any:
+def load_pretrained(kind: Any, settings: BackboneSettings, **options: Any) -> Any:
     try:
         return kind.from_pretrained(settings.backbone, **options)
     except (OSError, ValueError) as error:
@@ -77,7 +77,7 @@ def _pretrained(kind: Any, settings: ModelSettings, **options: Any) -> Any:
         ) from error
 
 
-def _word_tokenizer(texts: Iterable[str]) -> Tokenizer:
+def word_tokenizer(texts: Iterable[str]) -> Tokenizer:
     tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
     tokenizer.normalizer = normalizers.NFKC()
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

@@ -2,6 +2,8 @@
 
 A model's `forward(part, batch)` returns the share of the whole batch's loss that is due to
 `part`. Shares add up, so accumulation and the number of processes leave the loss as it is.
+If a share depends on the outputs for the whole batch, the model's `survey(parts)` is first shown
+all the parts that this process holds.
 """
 
 from __future__ import annotations
@@ -171,6 +173,8 @@ def _backward(
     # A process with no example must still join the others in averaging the gradients.
     parts = chunks(mine or batch[:1], settings.micro_batch_size)
     loss = torch.zeros((), device=accelerator.device)
+    if survey := getattr(accelerator.unwrap_model(model), "survey", None):
+        survey(parts if mine else [])
     # One block for all parts, so that the weights are cast to bf16 once.
     with precision(settings.bf16):
         for part in parts:

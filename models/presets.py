@@ -50,11 +50,25 @@ class LoopSettings:
 
 
 @dataclass(frozen=True)
-class ModelSettings(LoopSettings):
+class BackboneSettings(LoopSettings):
+    """What every model on a backbone has."""
+
     backbone: str = RANDOM
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            least = 1 if name in (*_AT_LEAST_ONE, "articles_per_day") else 0
+            if isinstance(value, int | float) and not least <= value < math.inf:
+                raise AutocastError(f"The setting {name} must be {least} or more, not {value}.")
+        if self.dropout >= 1:
+            raise AutocastError("The setting dropout must be less than 1.")
+
+
+@dataclass(frozen=True)
+class ModelSettings(BackboneSettings):
     # An ISO day, or "" if it is not known.
     backbone_text_ends: str = ""
-    dropout: float = 0.1
     ranking: str = "rerank"
     passages: int = 10
     passage_tokens: int = 512
@@ -76,16 +90,11 @@ class ModelSettings(LoopSettings):
     auxiliary_crowds: bool = False
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            least = 1 if name in (*_AT_LEAST_ONE, "articles_per_day") else 0
-            if isinstance(value, int | float) and not least <= value < math.inf:
-                raise AutocastError(f"The setting {name} must be {least} or more, not {value}.")
+        super().__post_init__()
         if self.ranking not in RANKINGS:
             raise AutocastError(f"The setting ranking must be {' or '.join(RANKINGS)}.")
         if self.number_bins == 1:
             raise AutocastError("The setting number_bins must be 0, for none, or 2 or more.")
-        if self.dropout >= 1:
-            raise AutocastError("The setting dropout must be less than 1.")
         try:
             date.fromisoformat(self.backbone_text_ends or str(date.min))
         except ValueError:
@@ -159,7 +168,7 @@ def resolve_settings(model: str, preset: str, changes: Mapping[str, Any]) -> Mod
     if preset not in PRESETS:
         raise AutocastError(f"There is no preset {preset}. Choose from {', '.join(PRESETS)}.")
     values = asdict(PRESETS[preset][model])
-    values |= {name: _convert(name, value, values) for name, value in changes.items()}
+    values |= {name: convert_setting(name, value, values) for name, value in changes.items()}
     if values["reader"] and (fixed := [name for name in changes if name in _PASSAGE_SETTINGS]):
         raise AutocastError(f"The run named by reader decides {fixed[0]}. Set one or the other.")
     if model == "t5" and values["passages"]:
@@ -175,7 +184,7 @@ def reader_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in changes.items() if name in shared}
 
 
-def _convert(name: str, value: object, defaults: Mapping[str, Any]) -> object:
+def convert_setting(name: str, value: object, defaults: Mapping[str, Any]) -> object:
     if name not in defaults:
         raise AutocastError(f"There is no setting {name}. Choose from {', '.join(defaults)}.")
     kind = type(defaults[name])

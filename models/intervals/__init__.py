@@ -1,0 +1,1 @@
+"""IntervalQA, and a model that gives calibrated ranges for quantities of any size."""
