@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from autocast.common.errors import AutocastError
 
-_MODULES = {"models": ("torch", "transformers", "accelerate")}
+_MODULES = {"models": ("torch", "transformers", "accelerate"), "cluster": ("prefect_dask",)}
 
 
 def has_extra(extra: str) -> bool:
