@@ -13,6 +13,8 @@ from autocast.common.digests import digest_text
 from autocast.common.schemas import ARTICLES
 from autocast.common.store import Store
 
+HYDRATED_FOLDER = "corpus/hydrated"
+
 
 def make_article_id(day: date, url: str, text_hash: str) -> str:
     """`text_hash` is `digest_text(text)`."""
@@ -23,8 +25,13 @@ def day_of_article(article_id: str) -> date:
     return date.fromisoformat(article_id[:10])
 
 
+def hydrated_path(day: date) -> str:
+    """Articles recovered for a release, laid out as a partition. They are never searched."""
+    return f"{HYDRATED_FOLDER}/day={day}/articles.parquet"
+
+
 def fetch_articles(store: Store, article_ids: Iterable[str], columns: list[str]) -> pa.Table:
-    """`article_id` and `columns` of those articles that are in the store, in id order."""
+    """`article_id` and `columns` of those articles that are in the corpus or hydrated, by id."""
     by_day = defaultdict(list)
     for article_id in sorted(set(article_ids)):
         by_day[day_of_article(article_id)].append(article_id)
@@ -34,8 +41,18 @@ def fetch_articles(store: Store, article_ids: Iterable[str], columns: list[str])
 
 
 def _read_day(store: Store, day: date, ids: list[str], columns: list[str]) -> list[pa.Table]:
+    parts = _read_file(store, ARTICLES.path(day), ids, columns)
+    if sum(map(len, parts)) == len(ids):
+        return parts
+    found = {each for part in parts for each in part["article_id"].to_pylist()}
+    lacking = [each for each in ids if each not in found]
+    hydrated = _read_file(store, hydrated_path(day), lacking, columns)
+    return [pa.concat_tables(parts + hydrated).sort_by("article_id")] if hydrated else parts
+
+
+def _read_file(store: Store, path: str, ids: list[str], columns: list[str]) -> list[pa.Table]:
     try:
-        file = store.open(ARTICLES.path(day))
+        file = store.open(path)
     except FileNotFoundError:
         return []
     parts = []

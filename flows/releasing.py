@@ -24,6 +24,9 @@ def release(
     preset: str = DEFAULT_PRESET,
     root: str | None = None,
     workers: int | None = None,
+    hold_back: bool = False,
+    include_text: bool = False,
+    exclude_earlier_tests: bool = False,
 ) -> list[Report]:
     """Bring retrieval up to date and seal the release.
 
@@ -34,7 +37,16 @@ def release(
     store = open_store(root)
     with task_runner(workers):
         reports = stages.questions(False, root) + stages.shards(root) + stages.retrieval(root)
-    created = create_release(store, name, cutoff, until, assume_resolved_after)
+    created = create_release(
+        store,
+        name,
+        cutoff,
+        until,
+        assume_resolved_after,
+        hold_back=hold_back,
+        include_text=include_text,
+        exclude_earlier_tests=exclude_earlier_tests,
+    )
     if hand_off_to:
         parameters = {"release": name, "preset": preset, "root": store.root}
         run_deployment(hand_off_to, parameters=parameters, timeout=0, as_subflow=False)

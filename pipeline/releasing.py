@@ -1,5 +1,6 @@
 """Create a release only from a store that is up to date."""
 
+from collections.abc import Iterable
 from datetime import date
 
 from autocast.common.errors import AutocastError
@@ -7,7 +8,8 @@ from autocast.common.releases import description_path
 from autocast.common.store import Store
 from autocast.common.work import Report
 from autocast.pipeline.status import search_status
-from autocast.release import create
+from autocast.release.create import seal_release
+from autocast.release.rules import Rules
 
 
 def create_release(
@@ -16,15 +18,32 @@ def create_release(
     cutoff: date,
     until: date | None = None,
     assume_resolved_after: int | None = None,
+    *,
+    hold_back: bool = False,
+    include_text: bool = False,
+    keep_near_identical: bool = False,
+    exclude_tests_of: Iterable[str] = (),
+    exclude_earlier_tests: bool = False,
 ) -> Report:
-    """Split the questions at `cutoff` and seal them, with their crowds and articles, as `name`.
+    """Split the questions at `cutoff`, audit them, and seal them with their news as `name`.
 
     A release never changes, so it is refused while retrieval lags behind its inputs.
     """
+    names = [exclude_tests_of] if isinstance(exclude_tests_of, str) else exclude_tests_of
+    rules = Rules(
+        cutoff,
+        until,
+        assume_resolved_after,
+        hold_back=hold_back,
+        include_text=include_text,
+        keep_near_identical=keep_near_identical,
+        exclude_tests_of=tuple(names),
+        exclude_earlier_tests=exclude_earlier_tests,
+    )
     with store.lock("corpus"), store.lock("questions"), store.lock("index"):
         is_new = not store.exists(description_path(name))
         if is_new and (behind := [s for s in search_status(store) if not s.is_complete]):
             stages = " and ".join(stage.stage for stage in behind)
             remedies = ", then ".join(f"`{stage.remedy}`" for stage in behind)
             raise AutocastError(f"Work is left undone in {stages}. First run {remedies}.")
-        return create.create_release(store, name, cutoff, until, assume_resolved_after)
+        return seal_release(store, name, rules)

@@ -1,7 +1,8 @@
-"""Write a release. Its description goes last and seals it."""
+"""Write a release, audit it, and seal it. Its description goes last and is the seal."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections import Counter
 from contextlib import ExitStack
@@ -9,33 +10,31 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
-from autocast.common.manifests import FORMAT_VERSION, read_manifests
+from autocast.common.manifests import FORMAT_VERSION
 from autocast.common.releases import (
-    CANDIDATE_SCHEMA,
-    SPLIT_SCHEMA,
-    SPLITS,
     Release,
     description_path,
-    table_path,
+    key_folder,
+    public_folder,
+    release_names,
 )
-from autocast.common.schemas import CROWD, QUESTIONS, RETRIEVED, VERSIONS
-from autocast.common.store import COMPRESSION, Store
+from autocast.common.schemas import QUESTIONS, VERSIONS
+from autocast.common.store import Store
 from autocast.common.work import Report
-from autocast.release.contents import (
-    Horizons,
-    daily_candidates,
-    versions_by_question,
-    with_text_as_of_last_day,
-)
-from autocast.release.splits import SplitRules, Splits, split_questions
+from autocast.release.audit import audit
+from autocast.release.card import dataset_card, tables_with_rows
+from autocast.release.checksums import CHECKSUMS, digest_of, format_checksums, sha256
+from autocast.release.croissant import croissant
+from autocast.release.findings import Finding, raise_leaks
+from autocast.release.news import write_news
+from autocast.release.paper_files import write_paper_files
+from autocast.release.provenance import input_digests, provenance
+from autocast.release.rules import Rules
+from autocast.release.splits import Splits, split_questions
+from autocast.release.tables import Folder, write_tables
 
-VERSION = 1
-_CANDIDATES_PER_ROW_GROUP = 250_000
+VERSION = 2
 
 
 def create_release(
@@ -45,63 +44,114 @@ def create_release(
     until: date | None = None,
     assume_resolved_after: int | None = None,
 ) -> Report:
-    """Split the store's questions at `cutoff` and write them to `ROOT/releases/NAME`.
+    """Release the tables as they stand, for stores that were filled by other means than stages.
+
+    Near-identical questions stay and are reported. `pipeline.releasing.create_release` is the
+    function behind the command.
+    """
+    rules = Rules(cutoff, until, assume_resolved_after, keep_near_identical=True)
+    return seal_release(store, name, rules)
+
+
+def seal_release(store: Store, name: str, rules: Rules) -> Report:
+    """Split the store's questions by the rules, and write them to `ROOT/releases/NAME`.
 
     A release never changes: asking for the same one again does nothing, and asking for another
-    under its name is an error.
+    under its name is an error. One that fails its audit leaves nothing behind.
     """
-    rules = SplitRules(cutoff, until, assume_resolved_after)
     with ExitStack() as locks:
         for folder in ("corpus", "questions", "index", "release"):
             locks.enter_context(store.lock(folder))
         if store.exists(description_path(name)):
             return _report_existing(Release.open(store, name), rules)
-        splits = split_questions(QUESTIONS.read(store).to_pylist(), rules)
+        excluded = _excluded_releases(store, rules)
+        tested = {i for r in excluded for i in r.questions("test")["question_id"].to_pylist()}
+        questions, versions = (table.read(store).to_pylist() for table in (QUESTIONS, VERSIONS))
+        splits = split_questions(questions, versions, rules, tested)
         _check_usable(splits, rules)
-        counts = Counter({split: len(rows) for split, rows in splits.questions.items()})
-        counts.update(f"left_out_{reason}" for reason in sorted(splits.left_out.values()))
-        horizons = {split: Horizons(rows) for split, rows in splits.questions.items()}
-        files = _write_questions(store, name, splits, horizons, cutoff, counts)
-        files |= _write_candidates(store, name, horizons, counts)
-        files = {path.removeprefix(f"releases/{name}/"): files[path] for path in sorted(files)}
-        description = _as_json(rules) | {
-            "format": FORMAT_VERSION,
-            "version": VERSION,
-            "inputs": _inputs(store),
-            "files": files,
-            "digest": digest_value(files),
-            "counts": counts,
-        }
-        store.write_bytes(description_path(name), json.dumps(description, indent=2).encode())
-    return Report("release", built=[name], counts=dict(counts), notes=_cautions(counts))
+        _discard(store, name)
+        try:
+            release = _write(store, name, rules, splits, excluded)
+            findings = audit(release)
+            raise_leaks(findings, f"{name} failed its audit and was not made. Mend these inputs:")
+            _seal(release, provenance(store, splits), findings)
+        except Exception:
+            _discard(store, name)
+            raise
+    counts = release.description["counts"]
+    return Report("release", built=[name], counts=counts, notes=_notes(release, findings))
 
 
-def _as_json(rules: SplitRules) -> dict[str, Any]:
-    return {key: str(v) if isinstance(v, date) else v for key, v in asdict(rules).items()}
-
-
-def _inputs(store: Store) -> dict[str, str]:
-    return {
-        stage: digest_value({u: m.built.outputs for u, m in read_manifests(store, stage).items()})
-        for stage in ("questions", RETRIEVED.stage)
+def _excluded_releases(store: Store, rules: Rules) -> list[Release]:
+    names = {
+        *rules.exclude_tests_of,
+        *(release_names(store) if rules.exclude_earlier_tests else ()),
     }
+    return [Release.open(store, name) for name in sorted(names)]
 
 
-def _report_existing(release: Release, rules: SplitRules) -> Report:
-    made_with = {key: release.description[key] for key in asdict(rules)}
-    if made_with != _as_json(rules):
-        settings = ", ".join(f"{key} {value}" for key, value in made_with.items())
+def _discard(store: Store, name: str) -> None:
+    """Remove what an attempt that was never sealed has left."""
+    for folder in (public_folder(name), key_folder(name)):
+        store.delete_folder(folder)
+        store.discard_drafts(folder)
+
+
+def _write(
+    store: Store, name: str, rules: Rules, splits: Splits, excluded: list[Release]
+) -> Release:
+    public, key = Folder(store, public_folder(name)), Folder(store, key_folder(name))
+    write_tables(public, key if rules.hold_back else None, splits)
+    write_paper_files(public)
+    counts = {split: len(rows) for split, rows in splits.questions.items()}
+    counts |= Counter(f"left_out_{reason}" for reason in sorted(splits.left_out.values()))
+    counts |= write_news(public, splits, rules)
+    description = rules.as_json() | {
+        "format": FORMAT_VERSION,
+        "version": VERSION,
+        "inputs": input_digests(store),
+        "excluded_releases": {release.name: release.digest for release in excluded},
+        "files": dict(sorted(public.digests.items())),
+        "key": dict(sorted(key.digests.items())),
+        "digest": digest_of(public.digests, key.digests),
+        "counts": counts,
+    }
+    return Release(store, name, description)
+
+
+def _seal(release: Release, origins: dict[str, Any], findings: list[Finding]) -> None:
+    store, tables = release.store, tables_with_rows(release)
+    sums = {file: sha256(store, release.path(file)) for file in release.description["files"]}
+    documents = {
+        "README.md": dataset_card(release, tables, origins, findings).encode(),
+        "croissant.json": _json(croissant(release, tables, sums)),
+        "provenance.json": _json(origins),
+        "audit.json": _json([asdict(finding) for finding in findings]),
+        "release.json": _json(release.description),
+    }
+    sums |= {file: hashlib.sha256(data).hexdigest() for file, data in documents.items()}
+    for file, data in {CHECKSUMS: format_checksums(sums), **documents}.items():
+        store.write_bytes(release.path(file), data)
+
+
+def _json(document: object) -> bytes:
+    return f"{json.dumps(document, indent=2)}\n".encode()
+
+
+def _report_existing(release: Release, rules: Rules) -> Report:
+    made_with = {name: release.description.get(name) for name in rules.as_json()}
+    if other := [f"{n} {made_with[n]}" for n, v in rules.as_json().items() if made_with[n] != v]:
         raise AutocastError(
-            f"The release {release.name} exists ({settings}) and never changes. "
+            f"The release {release.name} exists ({', '.join(other)}) and never changes. "
             "Choose another name."
         )
     notes = []
-    if release.description["inputs"] != _inputs(release.store):
+    if release.description["inputs"] != input_digests(release.store):
         notes.append(f"The store has changed since {release.name} was sealed; it has not.")
     return Report("release", current=1, notes=notes)
 
 
-def _check_usable(splits: Splits, rules: SplitRules) -> None:
+def _check_usable(splits: Splits, rules: Rules) -> None:
     reasons = Counter(splits.left_out.values())
     unknown = reasons["no_resolve_time"]
     if unknown and not splits.questions["train"] and rules.assume_resolved_after is None:
@@ -118,72 +168,16 @@ def _check_usable(splits: Splits, rules: SplitRules) -> None:
         )
 
 
-def _write_questions(
-    store: Store,
-    name: str,
-    splits: Splits,
-    horizons: dict[str, Horizons],
-    cutoff: date,
-    counts: Counter[str],
-) -> dict[str, str]:
-    all_versions, crowd = versions_by_question(store), CROWD.read(store)
-    left_out = {"question_id": list(splits.left_out), "reason": list(splits.left_out.values())}
-    text_columns = pa.schema(dict.fromkeys(left_out, pa.string()))
-    path = f"releases/{name}/left_out.parquet"
-    files = {path: store.write_table(path, pa.table(left_out, text_columns))}
-    for split, questions in splits.questions.items():
-        rows, versions = [], []
-        for question in questions:
-            own_versions = all_versions[question["question_id"]]
-            row, usable = with_text_as_of_last_day(question, own_versions, cutoff)
-            rows.append(row)
-            versions += usable
-        for mark in ("text_seen_later", "resolve_time_assumed"):
-            counts[mark] += sum(row[mark] for row in rows)
-        for table, content in (
-            ("data", pa.Table.from_pylist(rows, SPLIT_SCHEMA)),
-            ("versions", pa.Table.from_pylist(versions, VERSIONS.schema)),
-            ("crowd", horizons[split].crowd(crowd)),
-        ):
-            path = table_path(name, table, split)
-            files[path] = store.write_table(path, content)
-    return files
-
-
-def _write_candidates(
-    store: Store, name: str, horizons: dict[str, Horizons], counts: Counter[str]
-) -> dict[str, str]:
-    """Streamed a day at a time, because years of them need not fit in memory."""
-    paths = {split: table_path(name, "candidates", split) for split in SPLITS}
-    waiting = {split: CANDIDATE_SCHEMA.empty_table() for split in SPLITS}
-    with ExitStack() as stack:
-        drafts = {split: stack.enter_context(store.draft(paths[split])) for split in SPLITS}
-        writers = {
-            split: stack.enter_context(
-                pq.ParquetWriter(draft.file, CANDIDATE_SCHEMA, compression=COMPRESSION)
-            )
-            for split, draft in drafts.items()
-        }
-        for split, rows in daily_candidates(store, horizons):
-            counts["candidates"] += rows.num_rows
-            counts["candidates_with_claimed_dates"] += rows.filter(rows["date_is_claimed"]).num_rows
-            waiting[split] = pa.concat_tables([waiting[split], rows])
-            if waiting[split].num_rows >= _CANDIDATES_PER_ROW_GROUP:
-                writers[split].write_table(waiting[split].combine_chunks())
-                waiting[split] = CANDIDATE_SCHEMA.empty_table()
-        for split, rows in waiting.items():
-            writers[split].write_table(rows.combine_chunks())
-    return {paths[split]: draft.digest for split, draft in drafts.items()}
-
-
-def _cautions(counts: Counter[str]) -> list[str]:
-    cautions = [f"The {s} split is empty." for s in ("train", "test") if not counts[s]]
-    if not counts["candidates"]:
-        cautions.append("No question has any article.")
-    if claimed := counts["candidates_with_claimed_dates"]:
-        cautions.append(f"{claimed:,} candidates are dated by their own claim, not by a crawl.")
-    if assumed := counts["resolve_time_assumed"]:
-        cautions.append(f"{assumed:,} questions have an assumed resolve time.")
-    if unknown := counts["left_out_no_resolve_time"]:
-        cautions.append(f"{unknown:,} questions with no resolve time need --assume-resolved-after.")
-    return cautions
+def _notes(release: Release, findings: list[Finding]) -> list[str]:
+    counts = release.description["counts"]
+    notes = [f"The {split} split is empty." for split in ("train", "test") if not counts[split]]
+    if unknown := counts.get("left_out_no_resolve_time"):
+        notes.append(f"{unknown:,} questions with no resolve time need --assume-resolved-after.")
+    notes += [
+        f"Audit: {each.meaning}: {each.detail or f'{each.count:,}'}."
+        for each in findings
+        if each.count
+    ]
+    if release.key_files:
+        notes.append(f"The answers are in {key_folder(release.name)}. Keep it safe and private.")
+    return notes
