@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,14 +33,15 @@ SAMPLED = (
     "real day of that size would have more distinct words."
 )
 
-Article = dict[str, str]
+Article = dict[str, Any]
 
 
 @cache
 def real_articles(data: Path) -> list[Article]:
     """All of them that differ in text, shuffled."""
+    columns = ["date", "title", "text"]
     files = sorted(data.glob("news/articles/*.parquet"))
-    rows = pa.concat_tables(pq.read_table(file, columns=["title", "text"]) for file in files)
+    rows = pa.concat_tables(pq.read_table(file, columns=columns) for file in files)
     articles = list({row["text"]: row for row in rows.to_pylist()}.values())
     random.Random(0).shuffle(articles)
     return articles

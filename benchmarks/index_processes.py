@@ -72,7 +72,7 @@ def engine(function: str, *arguments: object, env: dict[str, str] | None = None)
 
 @cache
 def pyserini_environment() -> dict[str, str]:
-    """Stock Pyserini in a folder of its own, on a full JDK 21: PYSERINI_JAVA_HOME, or conda-forge's."""
+    """Stock Pyserini in a folder of its own, on a full JDK 21 (PYSERINI_JAVA_HOME, if set)."""
     packages, jdk = WORK / "pyserini", WORK / "jdk"
     if not (packages / "pyserini").exists():
         install = [os.environ.get("UV", "uv"), "pip", "install", "-q", "--target", str(packages)]

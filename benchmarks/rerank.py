@@ -35,7 +35,7 @@ from benchmarks.targets import Target
 
 _SETTINGS = RerankSettings(reranker="cross-encoder/ms-marco-MiniLM-L6-v2")
 _ON_GPU = torch.cuda.is_available()
-_QUESTIONS, _TITLES = (1000, 2000) if _ON_GPU else (40, 150)
+_QUESTIONS, _TITLES = (1000, 2000) if _ON_GPU else (40, 100)
 # The peer's default of 32 is slower on a processor.
 _PEER_BATCH = 128 if _ON_GPU else 4
 

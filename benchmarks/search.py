@@ -40,7 +40,11 @@ from benchmarks.index_processes import (
 )
 from benchmarks.targets import Target
 
-_UNEVEN_DAYS = [12] * 40 + [100] * 15 + [1000] * 4 + [4000, 10_000]
+_DAY_SIZES = {
+    "100 days of 12": [12] * 100,
+    "20 days of 300": [300] * 20,
+    "29 days of 12 to 4,000": [12] * 20 + [100] * 7 + [1000, 4000],
+}
 
 
 def run(data: Path) -> list[Target]:
@@ -51,7 +55,8 @@ def run(data: Path) -> list[Target]:
         "planning to the written table. A peer's is only its search call, on an index that is open."
     )
     targets = [target for size in PEERS for target in _speed(data, size, texts)]
-    _pooling(data, texts)
+    for name in _DAY_SIZES:
+        _pooling(data, texts, name)
     return [*targets, *_year(data, texts)]
 
 
@@ -116,10 +121,12 @@ def _year(data: Path, texts: list[str]) -> list[Target]:
     ]
 
 
-def _pooling(data: Path, texts: list[str]) -> None:
+def _pooling(data: Path, texts: list[str], layout: str) -> None:
     """How much of the top ten of one index over all days each way of pooling the days finds."""
-    store, articles = fresh_store("uneven"), iter(real_articles(data))
-    for offset, size in enumerate(_UNEVEN_DAYS):
+    # In the order of their dates, so that a story's articles bunch as they really do.
+    latest = sorted(real_articles(data), key=lambda article: article["date"])[-6000:]
+    store, articles = fresh_store("pooling"), iter(latest)
+    for offset, size in enumerate(_DAY_SIZES[layout]):
         put_articles(store, last := DAY + timedelta(offset), list(islice(articles, size)))
     ask(store, texts)
     raise_failures([build_shards(store), retrieve(store)])
@@ -131,4 +138,4 @@ def _pooling(data: Path, texts: list[str]) -> None:
         scored = rows.drop_columns("bm25_share").append_column("bm25_share", rows[score])
         pooled = best_up_to(scored, last, K).to_pylist()
         share = len(wanted & {(row["question_id"], row["article_id"]) for row in pooled})
-        print(f"Days of 12 to 10,000 articles pooled by {score}: {share / len(wanted):.1%} agree.")
+        print(f"{layout} articles, pooled by {score}: {share / len(wanted):.1%} agree.")

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from autocast.index.handles import Handle, Routine, method, repeat_while, run
 from autocast.index.jvm import java, java_class, java_string
 
-
 _TERM = "org.apache.lucene.analysis.tokenattributes.CharTermAttribute"
 
 

@@ -53,7 +53,7 @@ def count_terms(articles: Iterable[pa.RecordBatch]) -> Iterator[Bags]:
 
 
 def _split(articles: pa.RecordBatch) -> _Words:
-    """Each word keeps the space that follows it, so the words are only new offsets into the text."""
+    """Each word keeps the space after it, so the words are only new offsets into the text."""
     fields = (articles["title"].fill_null(""), articles["text"].fill_null(""), "")
     _, offsets, text = pc.binary_join_element_wise(*fields, " ").buffers()
     bounds = np.frombuffer(offsets, np.int32, len(articles) + 1)

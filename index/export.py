@@ -55,7 +55,8 @@ def export(
 
     Returns the number of lines of a TREC run, or of questions in the JSON.
     """
-    if file.is_dir() or not file.parent.is_dir():
+    file = file.resolve()
+    if (file.exists() and not file.is_file()) or not file.parent.is_dir():
         raise AutocastError(f"{file} cannot be written. Name a file in a folder that exists.")
     batches = release_batches(store, release, split) if release else store_batches(store)
     draft, count = file.with_name(f".{uuid.uuid4().hex}.part"), 0

@@ -67,6 +67,11 @@ def java_class(name: str) -> Any:
     return java("java.lang.Integer").TYPE if name == "int" else _jnius().find_javaclass(name)
 
 
+def java_error() -> type[Exception]:
+    error: type[Exception] = _jnius().JavaException
+    return error
+
+
 def cast(name: str, instance: Any) -> Any:
     return _jnius().cast(name, instance)
 

@@ -43,6 +43,9 @@ def search(
     shards = shards_between(store, since, as_of)
     with open_searcher(store, shards, RetrievalSettings.load()) as searcher:
         found = searcher.find([parse_query(text)], limit)
+    # Searches take no lock, and a shard replaced meanwhile numbers its documents differently.
+    if shards_between(store, since, as_of) != shards:
+        raise AutocastError("The index changed during the search. Run it again.")
     scores = dict(zip(found["article_id"].to_pylist(), found["bm25"].to_pylist(), strict=True))
     rows = fetch_articles(store, scores, ["title", "url", "text", "crawled_at"]).to_pylist()
     return [

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from autocast.common.errors import AutocastError
 from autocast.common.pooling import best_stories, signature_matrix
 from autocast.common.store import Store
 from autocast.index.cache import local_folder
-from autocast.index.jvm import lucene, open_directory
+from autocast.index.jvm import java_error, lucene, open_directory
 from autocast.index.postings import Segment, segments_of
 from autocast.index.queries import Query
 from autocast.index.scoring import Bm25, contenders
@@ -137,8 +139,7 @@ class Searcher:
         for number, shard in enumerate(self._shards):
             with ExitStack() as briefly:
                 if (segments := self._open.get(number)) is None:
-                    with local_folder(self._store, shard) as folder:
-                        reader = lucene("index.DirectoryReader").open(open_directory(folder))
+                    reader = self._open_reader(shard)
                     keep = number == 0 or self._starts[number + 1] <= _ARTICLES_KEPT_OPEN
                     (self._readers if keep else briefly).enter_context(closing(reader))
                     segments = segments_of(reader)
@@ -146,3 +147,13 @@ class Searcher:
                         self._open[number] = segments
                 for segment in segments:
                     yield self._starts[number] + segment.start, segment
+
+    def _open_reader(self, shard: Shard) -> Any:
+        with local_folder(self._store, shard) as folder:
+            try:
+                return lucene("index.DirectoryReader").open(open_directory(folder))
+            except java_error() as error:
+                raise AutocastError(
+                    f"The shard of {shard.day} does not open. If the index was being built, run "
+                    "this again; otherwise run `autocast verify`."
+                ) from error

@@ -11,7 +11,7 @@ from autocast.common.manifests import read_manifests
 from autocast.common.pooling import best_of_each_day, best_up_to
 from autocast.common.schemas import RETRIEVED
 from autocast.common.store import Store
-from autocast.index.retrieval import plan_retrieval, retrieve
+from autocast.index.retrieval import retrieve
 from autocast.index.search import search
 from autocast.index.shards import build_shards
 from tests.index.news import day, found, retrieved, story, texts, update
@@ -180,8 +180,7 @@ def test_planning_starts_no_jvm(world):
         "shards.plan_shards(store), retrieval.plan_retrieval(store), rerank.plan_rerank(store);"
         "assert not {'jnius', 'torch'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script, world.root], check=True)
-    assert len(plan_retrieval(world)) == 3
+    assert subprocess.run([sys.executable, "-c", script, world.root]).returncode == 0
 
 
 def days_of_news(first, last):

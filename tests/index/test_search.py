@@ -3,7 +3,7 @@ import pytest
 from autocast.common.errors import AutocastError
 from autocast.index import searcher
 from autocast.index.search import search
-from autocast.index.shards import build_shards
+from autocast.index.shards import build_shards, shard_folder
 from tests.index.news import day, story
 from tests.support import json_lines
 from tests.synthetic import on, put_articles, put_questions, question
@@ -56,6 +56,28 @@ def test_a_search_that_cannot_be_right_says_why(store, arguments, message):
     put_articles(store, day(3), [{"text": "harbour"}])
     with pytest.raises(AutocastError, match=message):
         search(store, *arguments)
+
+
+def test_a_damaged_shard_is_named(store):
+    put_articles(store, day(2), [{"text": "harbour"}])
+    build_shards(store)
+    store.write_bytes(f"{shard_folder(day(2))}/segments_1", b"damaged")
+    with pytest.raises(AutocastError, match="shard of 2020-01-02 does not open"):
+        search(store, "harbour", day(2))
+
+
+def test_a_shard_rebuilt_during_a_search_gives_no_wrong_articles(store, monkeypatch):
+    put_articles(store, day(2), [{"text": "harbour"}])
+    build_shards(store)
+
+    def rebuild_then_parse(text):
+        put_articles(store, day(2), [{"text": "harbour seal"}])
+        build_shards(store)
+        return [text]
+
+    monkeypatch.setattr("autocast.index.search.parse_query", rebuild_then_parse)
+    with pytest.raises(AutocastError, match="changed during the search"):
+        search(store, "harbour", day(2))
 
 
 def test_a_store_without_articles_is_an_error_and_not_an_empty_result(store):
