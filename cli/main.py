@@ -9,6 +9,7 @@ import typer
 from autocast.cli import corpus, flows, index, models, proficiency, questions, release, status
 from autocast.cli.options import Root
 from autocast.cli.output import printable
+from autocast.cli.report import report
 from autocast.cli.takedown import takedown
 from autocast.common.errors import AutocastError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 corpus.app.command()(takedown)
 app.command()(index.search)
+app.command()(report)
 app.add_typer(flows.app)
 app.add_typer(status.app)
 app.add_typer(corpus.app, name="corpus")

@@ -1,18 +1,14 @@
-"""The reports' plots, each as a data address that a page can hold."""
+"""The reports' plots, each drawn for `embed_figure`."""
 
 from __future__ import annotations
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import ceil
-from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from autocast.common.figures import BLUE, GREY, ORANGE
 from autocast.models.proficiency import validation
 from autocast.models.proficiency.fitting import Fit
 from autocast.models.proficiency.forecasts import Indices
@@ -26,27 +22,6 @@ from autocast.models.proficiency.likelihood import (
 
 MOST_ITEMS = 60
 _SHOWN_Y = 9
-_BLUE, _ORANGE, _GREY = "#1f5f9e", "#d9711c", "#b4bac1"
-_STYLE: dict[Any, Any] = {
-    # Names are text, even between dollar signs, and the browser supplies their glyphs.
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "autocast",
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
-
-
-def render(draw: Callable[[Figure, Any], None], subject: Any) -> str:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, file = Figure(figsize=(10, 3.4)), io.BytesIO()
-        figure.subplots_adjust(left=0.07, right=0.98, bottom=0.14, top=0.91)
-        draw(figure, subject)
-        figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def item_parameters(figure: Figure, fit: Fit) -> None:
@@ -58,7 +33,7 @@ def item_parameters(figure: Figure, fit: Fit) -> None:
     panels = figure.subplots(1, len(PARAMETERS))
     for axes, name, title in zip(panels, PARAMETERS, titles, strict=True):
         estimates, errors = np.array([(row[name], row[f"{name}_se"]) for row in rows]).T
-        axes.errorbar(estimates, range(len(rows)), xerr=1.96 * errors, fmt=".", color=_BLUE)
+        axes.errorbar(estimates, range(len(rows)), xerr=1.96 * errors, fmt=".", color=BLUE)
         axes.hlines(
             range(len(rows)), 0, 1, "#eceef0", transform=axes.get_yaxis_transform(), zorder=0
         )
@@ -69,9 +44,9 @@ def item_parameters(figure: Figure, fit: Fit) -> None:
 def theta_distribution(figure: Figure, fit: Fit) -> None:
     theta = fit.scores.abilities.theta
     histogram, scatter = figure.subplots(1, 2)
-    histogram.hist(theta, bins=min(40, 5 + len(theta) // 10), color=_BLUE)
+    histogram.hist(theta, bins=min(40, 5 + len(theta) // 10), color=BLUE)
     histogram.set(xlabel="theta", ylabel="forecasters")
-    scatter.plot(theta, fit.scores.mean_z, ".", color=_BLUE, alpha=0.4, rasterized=True)
+    scatter.plot(theta, fit.scores.mean_z, ".", color=BLUE, alpha=0.4, rasterized=True)
     scatter.set(xlabel="theta", ylabel="mean standardised S-score")
 
 
@@ -85,9 +60,9 @@ def example_forecasters(figure: Figure, fit: Fit) -> None:
     for axes, person in zip(panels, _examples(fit), strict=True):
         rows = forecasts.forecaster == person
         column = forecasts.answer[rows] - forecasts.answer[rows][0] + 1
-        axes.axhline(0, color=_GREY, linewidth=0.8)
-        axes.plot(column - 0.15, expected[rows], "_", color=_ORANGE, label="expected")
-        axes.plot(column + 0.15, y[rows], ".", color=_BLUE, markersize=4, label="given")
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        axes.plot(column - 0.15, expected[rows], "_", color=ORANGE, label="expected")
+        axes.plot(column + 0.15, y[rows], ".", color=BLUE, markersize=4, label="given")
         outside = int((np.abs(y[rows]) > _SHOWN_Y).sum())
         title = f"{_who(fit, person)}; {outside} out of view"
         axes.set(ylim=(-_SHOWN_Y, _SHOWN_Y), xticks=[], xlabel="answers", ylabel="Y", title=title)
@@ -113,10 +88,10 @@ def item_information(figure: Figure, fit: Fit) -> None:
     curves, fisher = authors_information(fit.scale, grid), fisher_information(fit.scale)
     best = np.argsort(-fisher)[:MOST_ITEMS]
     integral, bars = figure.subplots(1, 2)
-    integral.plot(grid, curves[best].T, color=_GREY, linewidth=0.6)
+    integral.plot(grid, curves[best].T, color=GREY, linewidth=0.6)
     lines = integral.plot(grid, curves[best[:5]].T)
     integral.set(xlabel="theta", title="The authors' integral over Y from -10 to 10")
-    colours = [line.get_color() for line in lines] + [_GREY] * (len(best) - len(lines))
+    colours = [line.get_color() for line in lines] + [GREY] * (len(best) - len(lines))
     patches = bars.bar(range(1, len(best) + 1), fisher[best], color=colours)
     bars.legend(patches[:5], [_label(names[each]) for each in best[:5]], ncols=2)
     bars.set(xlabel="items, by rank", title="Fisher information, the same at every theta")
@@ -133,7 +108,7 @@ def correlations(figure: Figure, figures: Sequence[validation.Figure]) -> None:
         axes = figure.add_subplot(rows, 5, number)
         if each.points is not None:
             alpha = 1 if each.n < 100 else 0.3
-            axes.plot(*each.points, ".", color=_BLUE, alpha=alpha, markersize=4, rasterized=True)
+            axes.plot(*each.points, ".", color=BLUE, alpha=alpha, markersize=4, rasterized=True)
         axes.set_title(f"{each.name}\nr = {each.value:.3f}", fontsize=9)
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
-import jinja2
 import numpy as np
 
+from autocast.common.figures import embed_figure
+from autocast.common.pages import render_page
 from autocast.models.proficiency import plots
 from autocast.models.proficiency.fitting import Fit
 from autocast.models.proficiency.information import short_form
@@ -46,32 +46,32 @@ def fit_report(fit: Fit) -> str:
             "S-score, where lower is better, measures accuracy against the outcome, and the "
             f"combined score uses both. The table has up to {_MOST_FORECASTERS} forecasters, "
             "by theta; theta.csv has them all.",
-            plots.render(plots.theta_distribution, fit),
+            embed_figure(plots.theta_distribution, fit),
             ranked[:_MOST_FORECASTERS],
         ),
         _Section(
             "Item parameters",
             f"Up to {plots.MOST_ITEMS} items, the most informative first. The 95% intervals take "
             "an answer's quantiles to be independent, so they are too narrow where they are not.",
-            plots.render(plots.item_parameters, fit),
+            embed_figure(plots.item_parameters, fit),
         ),
         _Section(
             "Who gets a high theta",
             "Forecasters at the 2nd, 25th, 75th and 98th percentiles. Y is the distance from the "
             "resolution, in historical SDs.",
-            plots.render(plots.example_forecasters, fit),
+            embed_figure(plots.example_forecasters, fit),
         ),
         _Section(
             "The likelihood of theta",
             "For the same forecasters, given the item parameters.",
-            plots.render(plots.theta_likelihoods, fit),
+            embed_figure(plots.theta_likelihoods, fit),
         ),
         _Section(
             "Item information",
             "The authors' integral weights every Y alike; in the table it is taken at theta 0. "
             "Fisher information weights each Y by its probability, and ranks the items. The first "
             "n rows are the best short form of n items.",
-            plots.render(plots.item_information, fit),
+            embed_figure(plots.item_information, fit),
             short_form(fit.scale),
         ),
     ]
@@ -90,7 +90,7 @@ def validation_report(validation: Validation) -> str:
     for check, grouped in groupby(validation.figures, lambda figure: figure.check):
         figures = list(grouped)
         drawn = [figure for figure in figures if figure.points is not None]
-        plot = plots.render(plots.correlations, drawn) if drawn else ""
+        plot = embed_figure(plots.correlations, drawn) if drawn else ""
         rows = [{k: v for k, v in figure.row().items() if k != "check"} for figure in figures]
         sections.append(
             _Section(check[0].upper() + check[1:], _CHECKS[check.split()[0]], plot, rows)
@@ -99,6 +99,4 @@ def validation_report(validation: Validation) -> str:
 
 
 def _page(title: str, notes: Sequence[str], sections: Sequence[_Section]) -> str:
-    source = files("autocast.models.proficiency").joinpath("report.html").read_text("utf-8")
-    template: jinja2.Template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    return template.render(title=title, notes=notes, sections=sections)
+    return render_page(__package__, "report.html", title=title, notes=notes, sections=sections)
