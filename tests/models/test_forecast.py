@@ -5,13 +5,15 @@ import pytest
 from autocast.cli.curves import draw_curves
 from autocast.common.errors import AutocastError
 from autocast.common.store import Store
+from autocast.index.rerank import rerank_release
+from autocast.index.settings import RerankSettings
 from autocast.index.shards import build_shards
 from autocast.models.runs import PREDICTIONS, Run
 from autocast.models.training import run_name, train_model
 from autocast.pipeline.forecast import forecast
 from tests.models.world import make_world
 from tests.support import require_models_extra, snapshot
-from tests.synthetic import on
+from tests.synthetic import on, put_articles
 
 require_models_extra()
 
@@ -95,3 +97,23 @@ def test_curves_are_drawn_at_their_height():
     drawn = draw_curves([DAY, DAY], {"m": [1.0, 0.5], "c": [None, 0.52]}).splitlines()
     assert drawn[0] == "100% |" + "m" * 30
     assert drawn[5] == " 50% |" + " " * 30 + "#" * 30
+
+
+def test_a_run_in_the_rerankers_order_forecasts_with_its_own_reranker(tmp_path):
+    store = make_world(Store(tmp_path), trained=4, tested=1).store
+    day, texts = on("2020-02-20"), ["Bridge, bridge, bridge.", "The council will build a bridge."]
+    ids = put_articles(
+        store, day, [{"text": f"{texts[0]} Build? Council? Will?"}, {"text": texts[1]}]
+    )
+    build_shards(store)
+    reranker = RerankSettings(reranker="cross-encoder/ms-marco-MiniLM-L6-v2", rerank_tokens=64)
+    assert not rerank_release(store, "world", reranker).failed
+    first = {}
+    for ranking in ("bm25", "rerank"):
+        (unit,) = train_model(store, "fid-static", "world", "tiny", 0, {"ranking": ranking}).built
+        run = unit.removeprefix("world/")
+        answer = forecast(store, "Will the council build a bridge?", day, run=run, since=day)
+        first[ranking] = answer.articles[0]["article_id"]
+    assert first == {"bm25": ids[0], "rerank": ids[1]}
+    stored = forecast(store, "M4", day, run=run)
+    assert stored.forecast == pytest.approx(stored_forecast(store, run, "M4", stored.day), abs=1e-3)

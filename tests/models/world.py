@@ -7,6 +7,7 @@ from datetime import timedelta
 from autocast.common.days import days_between, start_of
 from autocast.common.releases import Release
 from autocast.common.schemas import RETRIEVED
+from autocast.index.schedule import hash_query
 from autocast.release.create import create_release
 from tests.synthetic import on, put_articles, put_day, put_questions, question
 
@@ -65,6 +66,7 @@ def make_world(store, trained=24, tested=12, late_news=False, twins=True, unreso
             news[day].append((text, [each["question_id"] for each in own]))
 
     put_questions(store, questions, crowd)
+    wordings = {row["question_id"]: row["text"] for row in questions}
     for day, stories in news.items():
         articles = [
             {"text": text, "title": "News", "url": f"https://news.example/{readers[0]}"}
@@ -74,7 +76,7 @@ def make_world(store, trained=24, tested=12, late_news=False, twins=True, unreso
         hits = [
             {"question_id": question_id, "article_id": article_id, "rank": 1, "bm25": 1.0}
             # Later is better, so an article from after the close would be read if it could be.
-            | {"bm25_share": day.day / 32, "query_hash": readers[0]}
+            | {"bm25_share": day.day / 32, "query_hash": hash_query(wordings[readers[0]])}
             for article_id, (_, readers) in zip(ids, stories, strict=True)
             for question_id in readers
         ]
