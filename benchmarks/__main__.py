@@ -17,7 +17,10 @@ NAMES = (
     "train",
     "questions",
     "negate",
+    "published_split",
+    "intervals",
     "proficiency",
+    "scale",
 )
 
 

@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 SHARED_WORDS = 0.8
 
@@ -81,16 +82,15 @@ def _covered(
         for word in other.words:
             having[word].append(other)
 
-    def rarest(words: frozenset[str], count: int) -> list[_Wording]:
-        lists = sorted((having.get(word, []) for word in words), key=len)
-        return [other for found in lists[:count] for other in found]
+    def rarest(words: frozenset[str], count: int) -> list[list[_Wording]]:
+        return sorted((having.get(word, []) for word in words), key=len)[:count]
 
     for one in ones:
         # A match lacks at most a fifth of these words, so it has one of any larger selection.
         suspects = rarest(one.words, math.ceil(len(one.words) * (1 - SHARED_WORDS)) + 1)
         if one.marks:
-            suspects = min(suspects, rarest(one.marks, 1), key=len)
-        for other in suspects:
+            suspects = min(suspects, rarest(one.marks, 1), key=lambda lists: sum(map(len, lists)))
+        for other in chain.from_iterable(suspects):
             if one.marks <= other.words and (
                 len(one.words & other.words) >= SHARED_WORDS * len(one.words | other.words)
             ):
