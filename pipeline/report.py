@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pyarrow as pa
+
 from autocast.common.errors import AutocastError
 from autocast.common.releases import Release, release_names
 from autocast.common.store import Store
@@ -23,8 +25,14 @@ def write_report(store: Store, out: str | os.PathLike[str], release: str | None 
         raise AutocastError(f"Cannot write {out}. Name a file in a local folder that exists.")
     opened = _latest_release(store) if release is None else Release.open(store, release)
     reader = Reader(store)
-    scores = _scores(reader, opened)
-    file.write_bytes(report_page(reader, opened, scores).encode())
+    try:
+        page = report_page(reader, opened, _scores(reader, opened))
+    except pa.ArrowInvalid as error:
+        raise AutocastError(
+            f"A file under questions, releases or runs in {store.root} is damaged ({error}). "
+            "Restore it or build it again."
+        ) from None
+    file.write_bytes(page.encode())
     return Report("report", built=[str(file)], failed=reader.faults, notes=reader.notes)
 
 

@@ -6,13 +6,14 @@ from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date
 from math import ceil
+from statistics import median
 
 from autocast.common.days import days_between
 from autocast.release.report.coverage import Coverage
 
 _SHADES = 4
-# One huge day must not leave all the others pale.
-_DARKEST_QUANTILE = 0.95
+# The median day falls amid the third shade, so both thin and swollen days stand out.
+_SHADES_TO_MEDIAN = 2.5
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ def lay_out(coverage: Coverage) -> Calendar | None:
     if not (days := coverage.articles.keys() | coverage.unfinished):
         return None
     first, last = min(days), max(days)
-    sizes = sorted(coverage.articles.values()) or [1]
-    shade_width = ceil(sizes[int(len(sizes) * _DARKEST_QUANTILE)] / _SHADES)
+    shade_width = ceil(median(coverage.articles.values() or [1]) / _SHADES_TO_MEDIAN)
     months = [
         [
             _cell(coverage, day, shade_width) if first <= day <= last else Cell(day)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ from autocast.release.report.tables import is_resolved
 _MOST_BARS = 48
 _MOST_LABELS = 5
 # The most days in each bar but the last.
-_DURATIONS = {"≤1 wk": 7, "1 mo": 31, "3 mo": 92, "6 mo": 183, "1 yr": 366, "2 yr": 731}
+_DURATIONS = {"1 wk": 7, "1 mo": 31, "3 mo": 92, "6 mo": 183, "1 yr": 366, "2 yr": 731}
 _CALIBRATION_BINS = 10
 
 
@@ -26,7 +27,7 @@ def draw_figures(questions: Sequence[Question], curves: Mapping[str, Curve]) -> 
     """Those of `opened`, `duration` and `calibration` that have anything to show."""
     opened = [question for question in questions if question.row["opened_at"]]
     days = [(q.span[1] - q.span[0]).days + 1 for q in questions if q.span and q.has_ended]
-    figures = {
+    figures: dict[str, tuple[Callable[[Figure, Any], None], Any]] = {
         "opened": (_opened, opened),
         "duration": (_duration, days),
         "calibration": (_calibration, crowd_calibration(questions, curves)),

@@ -33,7 +33,7 @@ function chart(entry, width) {
   const labels = entry.range ? [low || "low", "", "", "", high || "high"] : ["0%", "25%", "50%", "75%", "100%"];
   const left = 12 + 6.5 * Math.max(...labels.map((label) => label.length));
   const right = width - 10;
-  const x = (day) => left + ((right - left) * day) / (last || 1);
+  const x = (day) => left + ((right - left) * day) / (last + 1);
   const y = (thousandths) => 170 - 0.16 * thousandths;
   const across = (level, attributes) =>
     svg("line", { x1: left, x2: right, y1: y(level), y2: y(level), ...attributes });
@@ -54,9 +54,9 @@ function chart(entry, width) {
         "g",
         { class: "marker" },
         svg("title", {}, `${entry.news[number][3]}: ${entry.news[number][0]}`),
-        svg("line", { x1: x(day), x2: x(day), y1: y(1000), y2: 176 }),
-        svg("circle", { cx: x(day), cy: 184, r: 9 }),
-        svg("text", { x: x(day), y: 188, "text-anchor": "middle" }, String(number + 1)),
+        svg("line", { x1: x(day + 0.5), x2: x(day + 0.5), y1: y(1000), y2: 176 }),
+        svg("circle", { cx: x(day + 0.5), cy: 184, r: 9 }),
+        svg("text", { x: x(day + 0.5), y: 188, "text-anchor": "middle" }, String(number + 1)),
       ),
     ),
     "position" in entry && across(entry.position, { class: "outcome" }),
