@@ -6,9 +6,10 @@ reading 50,000 manifests opens one file. A small file is always newer than the r
 
 from __future__ import annotations
 
+import gc
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -16,6 +17,10 @@ from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 
 FORMAT_VERSION = 1
+
+# The content of the last roll-up read of each stage, and its manifests. One command reads a
+# stage many times, and 50,000 manifests take half a second to decode.
+_decoded: dict[str, tuple[bytes, dict[str, Manifest]]] = {}
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,15 @@ def check_format(found: int, what: str) -> None:
 
 
 def read_manifests(store: Store, stage: str) -> dict[str, Manifest]:
-    """Every manifest of a stage, by unit."""
+    """Every manifest of a stage, by unit. Callers share the manifests, so change none."""
     # Small files first: one that a concurrent roll-up deletes is then in the file read next.
     recent = _read_files(store, _unit_paths(store, stage))
-    return _read_files(store, [_roll_up_path(stage)]) | recent
+    return _read_roll_up(store, stage) | recent
+
+
+def stage_names(store: Store) -> list[str]:
+    """The stages that have left manifests."""
+    return sorted({name.removesuffix(".json") for name in store.names("manifests")})
 
 
 def write_manifest(store: Store, stage: str, manifest: Manifest) -> None:
@@ -72,10 +82,9 @@ def write_manifest(store: Store, stage: str, manifest: Manifest) -> None:
 def roll_up(store: Store, stage: str) -> None:
     """Fold the small files into the roll-up. The caller holds the stage's lock."""
     if paths := _unit_paths(store, stage):
-        manifests = _read_files(store, [_roll_up_path(stage), *paths])
+        manifests = _read_roll_up(store, stage) | _read_files(store, paths)
         store.write_bytes(_roll_up_path(stage), _encode(manifests))
-        for path in paths:
-            store.delete(path)
+        store.each(store.delete, paths)
 
 
 def _roll_up_path(stage: str) -> str:
@@ -87,18 +96,29 @@ def _unit_paths(store: Store, stage: str) -> list[str]:
     return [f"manifests/{stage}/{name}" for name in names if name.endswith(".json")]
 
 
+def _read_roll_up(store: Store, stage: str) -> dict[str, Manifest]:
+    path = _roll_up_path(stage)
+    if (data := _read(store, path)) is None:
+        return {}
+    known = _decoded.get(stage)
+    if known is None or known[0] != data:
+        known = _decoded[stage] = data, _decode(data, store.locate(path))
+    return known[1]
+
+
 def _read_files(store: Store, paths: list[str]) -> dict[str, Manifest]:
     manifests: dict[str, Manifest] = {}
-    for path in paths:
-        try:
-            with suppress(FileNotFoundError):
-                manifests |= _decode(store.read_bytes(path), store.locate(path))
-        except (ValueError, KeyError, TypeError) as error:
-            raise AutocastError(
-                f"The manifest {store.locate(path)} is damaged ({error}). "
-                "Restore it, or delete it to have its work done again."
-            ) from error
+    for path, data in zip(paths, store.each(partial(_read, store), paths), strict=True):
+        if data is not None:
+            manifests |= _decode(data, store.locate(path))
     return manifests
+
+
+def _read(store: Store, path: str) -> bytes | None:
+    try:
+        return store.read_bytes(path)
+    except FileNotFoundError:
+        return None
 
 
 def _encode(manifests: dict[str, Manifest]) -> bytes:
@@ -114,14 +134,26 @@ def _encode(manifests: dict[str, Manifest]) -> bytes:
 
 
 def _decode(data: bytes, where: str) -> dict[str, Manifest]:
-    document = json.loads(data)
-    check_format(document["format"], where)
-    return {
-        unit: Manifest(
-            unit,
-            entry["recipe"] and Recipe(**entry["recipe"]),
-            Built(**entry["built"]),
-            entry["error"],
-        )
-        for unit, entry in document["units"].items()
-    }
+    # Nothing made here is garbage, and looking for some would double the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        document = json.loads(data)
+        check_format(document["format"], where)
+        return {
+            unit: Manifest(
+                unit,
+                entry["recipe"] and Recipe(**entry["recipe"]),
+                Built(**entry["built"]),
+                entry["error"],
+            )
+            for unit, entry in document["units"].items()
+        }
+    except (ValueError, KeyError, TypeError) as error:
+        raise AutocastError(
+            f"The manifest {where} is damaged ({error}). "
+            "Restore it, or delete it to have its work done again."
+        ) from error
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -5,24 +5,38 @@ from __future__ import annotations
 import logging
 import os
 import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.fs as arrow_fs
 import pyarrow.parquet as pq
 
-from autocast.common.digests import digest_file, digest_text
+from autocast.common.digests import digest_chunks, digest_file, digest_text
+from autocast.common.drafts import discard_files, lend_file
 from autocast.common.errors import AutocastError
+
+if TYPE_CHECKING:
+    from autocast.common.leases import Lease
 
 logger = logging.getLogger(__name__)
 
 COMPRESSION = "zstd"
+
+_READ_BYTES = 8 << 20
+_REQUESTS_AT_ONCE = 16
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The S3 leases of this process, by root, name and thread.
+_held: dict[tuple[str, str, int], Lease] = {}
 
 
 @dataclass
@@ -50,6 +64,8 @@ class Store:
                 "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
             )
         self.root = str(Path(address).expanduser().resolve()) if self.is_local else address
+        # Pickled with the store, so that workers stop writing once their run has lost its lock.
+        self._leases: dict[str, Lease] = {}
 
     def __repr__(self) -> str:
         return f"Store({self.root!r})"
@@ -83,24 +99,30 @@ class Store:
         with self.open(path) as file:
             return pq.ParquetFile(file).read(columns)
 
+    def digest(self, path: str) -> str:
+        """The digest of the file as it now is."""
+        with self.open(path) as file:
+            return digest_chunks(iter(partial(file.read, _READ_BYTES), b""))
+
+    def each(self, request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Map small reads or writes over the items; on S3, several at once."""
+        if self.is_local:
+            return list(map(request, items))
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+            return list(threads.map(request, items))
+
     @contextmanager
     def draft(self, path: str) -> Iterator[Draft]:
         """Lend a local file that becomes `path` if the block ends without an error."""
-        folder = Path(self.locate("staging/drafts") if self.is_local else tempfile.gettempdir())
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = Draft(folder / f"{_draft_prefix(path)}{uuid.uuid4().hex}")
-        try:
+        with lend_file(*self._draft_place(path)) as file:
+            draft = Draft(file)
             yield draft
-            draft.digest = digest_file(draft.file)
-            self._publish(draft.file, path)
-        finally:
-            draft.file.unlink(missing_ok=True)
+            draft.digest = digest_file(file)
+            self._publish(file, path)
 
     def discard_drafts(self, folder: str) -> None:
         """Delete what killed writers left of files in a second-level folder. Hold its lock."""
-        for name in self.names("staging/drafts") if self.is_local else ():
-            if name.startswith(_draft_prefix(folder)):
-                self.delete(f"staging/drafts/{name}")
+        discard_files(*self._draft_place(folder))
 
     def write_bytes(self, path: str, data: bytes) -> str:
         with self.draft(path) as draft:
@@ -115,10 +137,12 @@ class Store:
         return draft.digest
 
     def delete(self, path: str) -> None:
+        self._confirm_leases()
         with suppress(FileNotFoundError):
             self.filesystem.delete_file(self.locate(path))
 
     def delete_folder(self, folder: str) -> None:
+        self._confirm_leases()
         with suppress(FileNotFoundError):
             self.filesystem.delete_dir(self.locate(folder))
 
@@ -126,28 +150,56 @@ class Store:
     def lock(self, name: str) -> Iterator[None]:
         """Wait to be the only writer of `name`. Re-entrant, and freed if the process dies.
 
-        For an S3 root this excludes only the writers on this machine.
+        On S3 it is a lease, which a dead process keeps for up to a minute.
         """
+        on_wait = partial(
+            logger.warning, "Waiting for another run that is writing %s in %s.", name, self.root
+        )
+        with (self._lock_file if self.is_local else self._lease)(name, on_wait):
+            yield
+
+    @contextmanager
+    def _lock_file(self, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
         # Imported here: it costs read-only commands a tenth of a second.
         from filelock import FileLock, Timeout
 
-        if self.is_local:
-            folder = Path(self.locate("locks"))
-        else:
-            folder = Path(tempfile.gettempdir(), f"autocast-locks-{digest_text(self.root)}")
+        folder = Path(self.locate("locks"))
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / f"{name}.lock", is_singleton=True)
         try:
             held = lock.acquire(blocking=False)
         except Timeout:
-            logger.warning("Waiting for another run that is writing %s in %s.", name, self.root)
+            on_wait()
             held = lock.acquire()
         with held:
             yield
 
+    @contextmanager
+    def _lease(self, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
+        from autocast.common.leases import hold_lease
+
+        key = (self.root, name, threading.get_ident())
+        with ExitStack() as stack:
+            if key not in _held:
+                _held[key] = stack.enter_context(hold_lease(self.root, name, on_wait))
+                stack.callback(_held.pop, key)
+            if self._leases.get(name) != _held[key]:
+                self._leases[name] = _held[key]
+                stack.callback(self._leases.pop, name, None)
+            yield
+
+    def _confirm_leases(self) -> None:
+        for lease in list(self._leases.values()):
+            lease.confirm()
+
+    def _draft_place(self, path: str) -> tuple[Path, str]:
+        folder = self.locate("staging/drafts") if self.is_local else tempfile.gettempdir()
+        return Path(folder), digest_text("/".join([self.root, *path.split("/")[:2]]))[:8]
+
     def _publish(self, file: Path, path: str) -> None:
         target = self.locate(path)
         if not self.is_local:
+            self._confirm_leases()
             # S3 shows an object only once its upload is complete.
             arrow_fs.copy_files(str(file), target, destination_filesystem=self.filesystem)
             return
@@ -156,10 +208,6 @@ class Store:
             os.fsync(written.fileno())
         Path(target).parent.mkdir(parents=True, exist_ok=True)
         file.replace(target)
-
-
-def _draft_prefix(path: str) -> str:
-    return digest_text("/".join(path.split("/")[:2]))[:8]
 
 
 @cache

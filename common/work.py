@@ -58,17 +58,16 @@ class Attempt:
     previous: Manifest
 
     def run(self) -> Outcome:
-        if self.previous.recipe is not None:
-            # Once old data starts to be replaced, the old manifest must not vouch for it.
-            write_manifest(self.store, self.stage, replace(self.previous, error=INTERRUPTED))
+        """Raises only if the store cannot even record the failure, as when it is full or down."""
         try:
+            if self.previous.recipe is not None:
+                # Once old data starts to be replaced, the old manifest must not vouch for it.
+                write_manifest(self.store, self.stage, replace(self.previous, error=INTERRUPTED))
             built = self.job.build()
-        except AutocastError as error:
-            return self.fail(str(error))
+            write_manifest(self.store, self.stage, Manifest(self.job.unit, self.job.recipe, built))
         except Exception as error:
             logger.debug("%s %s failed", self.stage, self.job.unit, exc_info=True)
-            return self.fail(f"{type(error).__name__}: {error}")
-        write_manifest(self.store, self.stage, Manifest(self.job.unit, self.job.recipe, built))
+            return self.fail(describe(error))
         return Outcome(self.job.unit, built.counts)
 
     def fail(self, error: str) -> Outcome:
@@ -76,8 +75,15 @@ class Attempt:
         return Outcome(self.job.unit, error=error)
 
 
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, AutocastError) else f"{type(error).__name__}: {error}"
+
+
 class Runner(Protocol):
-    """Decides where attempts run. Outcomes may come back in any order."""
+    """Decides where attempts run. Outcomes may come back in any order.
+
+    When it raises, no attempt may go on writing: the stage's lock is about to be given back.
+    """
 
     def __call__(self, stage: Stage, attempts: Sequence[Attempt], /) -> Iterator[Outcome]: ...
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from queue import LifoQueue
 
@@ -34,8 +35,14 @@ class WorkerPool:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self.close(kill=error_type is not None)
+
+    def close(self, kill: bool) -> None:
+        """Return once every process has ended: at once, or else after the unit that it is on."""
+        if self._closed:
+            return
         self._closed = True
-        if error_type is not None:
+        if kill:
             self._our_end.close()
         for _slot in range(self.size):
             if worker := self._idle.get():
@@ -45,13 +52,24 @@ class WorkerPool:
         self._our_end.close()
         self._lifeline.close()
 
+    @contextmanager
+    def killed_on_interrupt(self) -> Iterator[None]:
+        """On Ctrl-C or a termination signal, end the processes before any lock is given back."""
+        try:
+            yield
+        except BaseException as error:
+            if not isinstance(error, Exception):
+                self.close(kill=True)
+            raise
+
     def __call__(self, stage: Stage, attempts: Sequence[Attempt]) -> Iterator[Outcome]:
         threads = ThreadPoolExecutor(self.size)
         try:
-            for future in as_completed([threads.submit(self.run, each) for each in attempts]):
-                yield future.result()
+            with self.killed_on_interrupt():
+                for future in as_completed([threads.submit(self.run, each) for each in attempts]):
+                    yield future.result()
         finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+            threads.shutdown(cancel_futures=True)
 
     def run(self, attempt: Attempt) -> Outcome:
         """Run one attempt on the next free process. Safe to call from several threads."""

@@ -1,6 +1,8 @@
 import json
 import os
+import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built, Recipe, read_manifests
 from autocast.common.work import Job, Stage, raise_failures, run_stage
 from autocast.common.workers import WorkerPool
-from tests.support import snapshot
+from tests.support import snapshot, wait_until
 
 STAGE = Stage("copy")
 
@@ -76,3 +78,26 @@ def test_an_unreadable_manifest_is_named(store, content, message):
     store.write_bytes("manifests/copy.json", content.encode())
     with pytest.raises(AutocastError, match=message):
         read_manifests(store, "copy")
+
+
+def linger(store):
+    store.write_bytes("started", b"")
+    time.sleep(1)
+    return Built({"late": store.write_bytes("late", b"")})
+
+
+def break_the_store(store):
+    wait_until(lambda: store.exists("started"), "the other unit")
+    Path(store.locate("manifests/copy/b.json")).mkdir(parents=True)
+    return Built()
+
+
+def test_no_worker_is_still_writing_when_a_stage_breaks(store):
+    work = [
+        Job(unit, Recipe(1), partial(f, store))
+        for unit, f in (("a", linger), ("b", break_the_store))
+    ]
+    with WorkerPool(2) as pool:
+        with pytest.raises(IsADirectoryError):
+            run_stage(store, STAGE, work, pool)
+        assert store.exists("manifests/copy/a.json")
