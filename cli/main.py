@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from autocast.cli import corpus, flows, index, models, proficiency, questions, release, status
+from autocast.cli import (
+    corpus,
+    flows,
+    index,
+    intervals,
+    models,
+    proficiency,
+    questions,
+    release,
+    status,
+)
 from autocast.cli.options import Root
 from autocast.cli.output import printable
 from autocast.cli.report import report
@@ -29,6 +39,7 @@ app.add_typer(questions.app, name="questions")
 app.add_typer(index.app, name="index")
 app.add_typer(release.app, name="release")
 app.add_typer(models.app)
+app.add_typer(intervals.app, name="intervals")
 app.add_typer(proficiency.app, name="proficiency")
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autocast.cli.curves import BOTH, draw_curves
-from autocast.cli.options import Encoding, Json, Root, day_option
-from autocast.cli.output import print_json, print_reports, print_rows, print_text
+from autocast.cli.options import Changes, Encoding, Json, Root, changed_settings, day_option
+from autocast.cli.output import print_json, print_reports, print_rows, print_text, rounded
 from autocast.models.presets import DEFAULT_PRESET, MODELS, PRESETS
 
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ def train(
     release: Annotated[str, typer.Option(metavar="NAME", help="The release to train on.")],
     preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = DEFAULT_PRESET,
     seed: int = 0,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the preset."),
-    ] = None,
+    changes: Changes = None,
     processes: Annotated[int | None, typer.Option(min=1, help="Default: one a GPU.")] = None,
     root: Root = None,
     as_json: Json = False,
@@ -41,9 +38,7 @@ def train(
     from autocast.common.settings import open_store
     from autocast.models.training import train_model
 
-    if bare := [change for change in changes or () if "=" not in change]:
-        raise typer.BadParameter(f"Write {bare[0]!r} as NAME=VALUE.", param_hint="--set")
-    settings = dict(change.split("=", 1) for change in changes or ())
+    settings = changed_settings(changes)
     report = train_model(open_store(root), model, release, preset, seed, settings, processes)
     print_reports([report], as_json)
 
@@ -181,9 +176,9 @@ def _print_answer(answer: "Answer") -> None:
     for choice, probability in (answer.probabilities or {}).items():
         print_text(f"  {probability:6.1%}  {choice}")
     if answer.value is not None:
-        print_text(f"  {_rounded(answer.value)}")
+        print_text(f"  {rounded(answer.value)}")
     for level, value in (answer.quantiles or {}).items():
-        print_text(f"  {level:6.1%}  at most {_rounded(value)}")
+        print_text(f"  {level:6.1%}  at most {rounded(value)}")
     if len(answer.curve) > 1:
         top = answer.forecast.index(max(answer.forecast))
         drawn = (
@@ -203,7 +198,3 @@ def _print_answer(answer: "Answer") -> None:
         print_text(f"{day}  {' '.join((article['title'] or '').split())}\n  {article['url']}")
     for note in answer.notes:
         print_text(note)
-
-
-def _rounded(value: float | str) -> str:
-    return value if isinstance(value, str) else f"{float(f'{value:.4g}'):,.12g}"

@@ -18,6 +18,12 @@ def day_option(flag: str, help: str) -> Any:
     return typer.Option(flag, parser=_parse_day, metavar="DAY", help=help)
 
 
+def changed_settings(changes: list[str] | None) -> dict[str, str]:
+    if bare := [change for change in changes or () if "=" not in change]:
+        raise typer.BadParameter(f"Write {bare[0]!r} as NAME=VALUE.", param_hint="--set")
+    return dict(change.split("=", 1) for change in changes or ())
+
+
 Root = Annotated[
     str | None,
     typer.Option(
@@ -33,6 +39,10 @@ Workers = Annotated[
 ]
 FirstDay = Annotated[date, day_option("--from", "The first day.")]
 LastDay = Annotated[date, day_option("--to", "The last day, inclusive.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the preset."),
+]
 Encoding = Annotated[
     str, typer.Option(help="Of text files that have no byte-order mark, such as windows-1252.")
 ]

@@ -20,6 +20,11 @@ def printable(value: object) -> str:
     return _CONTROL_CHARACTERS.sub(" ", "" if value is None else str(value))
 
 
+def rounded(value: float | str) -> str:
+    """A number to four digits, with separators."""
+    return value if isinstance(value, str) else f"{float(f'{value:.4g}'):,.12g}"
+
+
 def print_text(text: str = "") -> None:
     print(printable(text))
 

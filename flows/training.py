@@ -5,10 +5,14 @@ from prefect.artifacts import create_table_artifact
 
 from autocast.common.releases import Release
 from autocast.common.settings import open_store
+from autocast.common.store import Store
 from autocast.common.work import Report
 from autocast.flows.reporting import conclude
 from autocast.index.rerank import rerank_release
 from autocast.models.evaluation import evaluate, printable_rows
+from autocast.models.intervals import evaluation as interval_scores
+from autocast.models.intervals.layout import RUNS, has_dataset
+from autocast.models.intervals.training import interval_loss_curve, train_intervals
 from autocast.models.presets import DEFAULT_PRESET, resolve_settings
 from autocast.models.runs import loss_curve
 from autocast.models.training import train_model
@@ -30,4 +34,17 @@ def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -
     if Release.open(store, release).description["counts"]["test"]:
         scores = printable_rows(evaluate(store, release))
         create_table_artifact(scores, "scores", f"Scores on the test split of {release}")
+    return reports + _interval_model(store, preset)
+
+
+def _interval_model(store: Store, preset: str) -> list[Report]:
+    if not has_dataset(store):
+        note = "The interval model is not trained until `autocast intervals build` has been run."
+        return conclude([Report(RUNS.name, notes=[note])])
+    reports = conclude([train_intervals(store, preset)])
+    for unit in reports[0].built:
+        curve = interval_loss_curve(store, unit)
+        create_table_artifact(curve, "loss-intervals", f"The loss of {unit}")
+    scores, _ = interval_scores.printable_rows(interval_scores.evaluate_intervals(store).rows())
+    create_table_artifact(scores, "interval-scores", "Scores on the test split of IntervalQA")
     return reports
