@@ -18,6 +18,7 @@ _BERT_LIKE = ("bert", "electra", "roberta", "xlm-roberta")
 # On a processor a batch should fit the cache; a GPU needs enough to stay busy.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
 _PAIRS_TOKENISED_AT_ONCE = 4096
+_HEADS_AT_ONCE = 2
 
 
 class CrossEncoder:
@@ -124,7 +125,17 @@ def _attend(attention: Any, hidden: torch.Tensor, mask: torch.Tensor | None) -> 
         project(hidden).unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
         for project in (attention.query, attention.key, attention.value)
     )
-    return scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2)
+    if hidden.is_cuda or mask is not None or torch.get_num_threads() > _HEADS_AT_ONCE:
+        mixed = scaled_dot_product_attention(queries, keys, values, mask)
+    else:
+        # On a core or two, plain products that fit the cache beat torch's fused kernel.
+        scaled = queries * queries.shape[-1] ** -0.5
+        groups = (
+            each.flatten(0, 1).contiguous().split(_HEADS_AT_ONCE) for each in (scaled, keys, values)
+        )
+        parts = [(q @ k.mT).softmax(-1) @ v for q, k, v in zip(*groups, strict=True)]
+        mixed = torch.cat(parts).view(queries.shape)
+    return mixed.transpose(1, 2).flatten(2)
 
 
 def _attend_from_first(

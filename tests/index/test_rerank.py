@@ -154,6 +154,7 @@ def test_our_forward_pass_gives_the_models_own_logits(tmp_path, monkeypatch, kin
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     monkeypatch.setattr(cross_encoder, "_quick_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     ours = cross_encoder.CrossEncoder(str(tmp_path), 32)
     if padded:
         # As on a GPU, where pairs of different lengths share a batch.
