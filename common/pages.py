@@ -14,6 +14,7 @@ def render_page(package: str, template: str, script: str = "", **values: Any) ->
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    code = loader.get_source(pages, script)[0] if script else ""
+    # A browser hashes a script with plain line ends, whichever ones the checkout has.
+    code = loader.get_source(pages, script)[0].replace("\r\n", "\n") if script else ""
     code_hash = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     return pages.get_template(template).render(values, code=code, code_hash=code_hash)
