@@ -109,7 +109,7 @@ def _s_score_target(folder: Path, study: Study) -> Target:
         published[forecasts.forecasters[person], forecasts.items[item], forecasts.waves[wave]]
         for person, item, wave in keys.T
     ]
-    # Where scores tie at the trimming cut, rounding decides which side they fall on.
+    # The spread jumps where scores tie at the trimming cut, so a few may differ.
     gaps = np.abs(sscores.standardise_within_waves(study, s) - theirs)
     name = f"share of {len(s):,} standardised S-scores within 1e-6 (worst {gaps.max():.3f})"
     return Target(name, (gaps < 1e-6).mean(), at_least=0.99)

@@ -144,7 +144,7 @@ def _try_step(problem: Problem, here: _Expansion, step: Floats) -> _Expansion | 
         rise = there.log_posterior - here.log_posterior
         if step[problem.free] @ here.gradient < _SHORT_STEP and rise > -1:
             # Moving the nodes changes the integral by more than a short step gains.
-            rise = step[problem.free] @ (here.gradient + there.gradient) / 2
+            rise = float(step[problem.free] @ (here.gradient + there.gradient)) / 2
         if rise >= 0 and np.isfinite(there.information).all():
             return there
     return None

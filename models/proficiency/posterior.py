@@ -55,15 +55,16 @@ class Posterior:
 class WhitenedPosterior:
     """The joint density of the items and thetas, as a function of near-standard-normal `z`.
 
-    Each theta is measured from where the item parameters lead one to expect it. Without that,
-    the sampler would crawl along the ridge on which all thetas and all sigmas rise together.
+    Each theta is measured from where the item parameters lead one to expect it, in units of the
+    SD that they lead one to expect. Otherwise the sampler would crawl along the ridge on which all
+    thetas and sigmas rise together, and through the funnel in which a larger a narrows each theta.
     """
 
     def __init__(self, problem: Problem, fit: MarginalFit) -> None:
         self._problem, self._centre = problem, fit.point
         self._root = np.linalg.cholesky(fit.covariance)
         items, prior_mean = ItemValues(problem.parameters(fit.point)), problem.prior_mean(fit.point)
-        moments, responses = [], []
+        moments, responses, widening = [], [], np.zeros(len(fit.point))
         for block in problem.blocks:
             prior = prior_mean[block.people]
             posterior = Quadrature(block, items, prior, prior)
@@ -73,28 +74,35 @@ class WhitenedPosterior:
             deviations = posterior.weights * (posterior.nodes - posterior.mean)
             response = np.zeros((len(prior), len(fit.point)))
             response[:, used] = np.einsum("np,npu->pu", deviations, slopes)
+            # The same holds for its variance, and so for the logarithm of its SD.
+            excess = posterior.weights * (
+                ((posterior.nodes - posterior.mean) / posterior.sd) ** 2 - 1
+            )
+            widening[used] += np.einsum("np,npu->u", excess / 2, slopes)
             responses.append(sparse.csr_array(response[:, problem.free]))
         self._theta, self._theta_sd = np.concatenate(moments, axis=1)
+        self._widening = widening[problem.free] / len(self._theta)
         self._response = sparse.vstack(responses, format="csr")
         self._response_transposed = self._response.T.tocsr()
         self._positions = [problem.positions(block).ravel() for block in problem.blocks]
         self.size = len(problem.free) + len(self._theta)
 
-    def place(self, z: Floats) -> tuple[Floats, Floats]:
-        """The point and the thetas."""
+    def place(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        """The point, the thetas, and the SDs that scale them."""
         shift = self._root @ z[: len(self._root)]
         point = self._centre.copy()
         point[self._problem.free] += shift
-        return point, self._theta + self._response @ shift + self._theta_sd * z[len(self._root) :]
+        sd = self._theta_sd * np.exp(self._widening @ shift)
+        return point, self._theta + self._response @ shift + sd * z[len(self._root) :], sd
 
     @np.errstate(all="ignore")
     def log_density(self, z: Floats) -> tuple[float, Floats]:
         """With its gradient. An overflow far from the mode is a divergence to the sampler."""
         problem = self._problem
-        point, theta = self.place(z)
+        point, theta, sd = self.place(z)
         items = ItemValues(problem.parameters(point))
         by_point, by_theta = -problem.prior_precision * point, problem.prior_mean(point) - theta
-        total = (by_point @ point - by_theta @ by_theta) / 2
+        total = (by_point @ point - by_theta @ by_theta) / 2 + np.log(sd).sum()
         by_point[problem.item_part :] -= np.bincount(problem.group, by_theta)[1:]
         for block, positions in zip(problem.blocks, self._positions, strict=True):
             likelihood = Likelihood(block, items, theta[block.people])
@@ -102,7 +110,8 @@ class WhitenedPosterior:
             by_point += sum_by(positions, likelihood.gradient.ravel(), len(point))
             by_theta[block.people] += block.by_person(likelihood.theta_slope)
         by_shift = by_point[problem.free] + self._response_transposed @ by_theta
-        return float(total), np.concatenate([by_shift @ self._root, self._theta_sd * by_theta])
+        by_shift += self._widening * (len(sd) + (sd * by_theta) @ z[len(self._root) :])
+        return float(total), np.concatenate([by_shift @ self._root, sd * by_theta])
 
 
 def sample_posterior(
@@ -150,9 +159,9 @@ def _run_chains(density: WhitenedPosterior, draws: int, seed: int) -> Any:
     model = from_pyfunc(
         density.size,
         lambda: density.log_density,
-        lambda *_: lambda z: dict(zip(("point", "theta"), density.place(z), strict=True)),
+        lambda *_: lambda z: dict(zip(("point", "theta"), density.place(z)[:2], strict=True)),
         [np.dtype(float)] * 2,
-        [part.shape for part in density.place(np.zeros(density.size))],
+        [part.shape for part in density.place(np.zeros(density.size))[:2]],
         ["point", "theta"],
         # Chains start more widely spread than the posterior, as R-hat assumes.
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-2, 2, density.size),
