@@ -1,6 +1,5 @@
 """The files released with the Autocast paper: questions as JSON or CSV, and negations."""
 
-import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -28,7 +27,6 @@ _NEGATION_COLUMNS = Columns(
 )
 # Autocast's own exports also carry the ids that it gives.
 _ID = re.compile(r"[MGC]\d+(-\d+)?|U[0-9a-f]{16}")
-_ENTITY = re.compile(r"&#?\w+;")
 
 
 def _rows(capture: Capture, columns: Columns) -> Iterator[Row]:
@@ -107,7 +105,7 @@ def _question(place: str, row: Mapping[str, Any], day_first: bool | None) -> Rec
         own_id=None if _has_id(row) else own_id,
         qtype=qtype,  # type: ignore[arg-type]
         text=_title(row["question"]),
-        background=background and _ENTITY.sub(lambda found: html.unescape(found[0]), background),
+        background=background and fields.unescape(background),
         status=status,
         opened_at=fields.read_time(row["publish_time"], day_first),
         # One field holds the planned close while a question is open, and then the actual one.

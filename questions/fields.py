@@ -1,6 +1,7 @@
 """Read the fields that several formats share. A fault is a `ValueError` that names the value."""
 
 import ast
+import html
 import json
 import math
 import re
@@ -19,6 +20,7 @@ from autocast.questions.records import Record, SetAside
 
 # What reading raises where data is not laid out as expected.
 FAULTS = (ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RecursionError)
+PROFILE_LINK = re.compile(r"/(memberships/|accounts/profile/)")
 
 # Platforms write a day in year 9999 for "never".
 _NEVER_YEAR = 9999
@@ -122,6 +124,17 @@ def read_choices(cell: object) -> tuple[str, ...]:
 
 def links_in(text: str | None) -> tuple[str, ...]:
     return tuple(link.rstrip(".,;:!?'*") for link in _LINK.findall(text or ""))
+
+
+def cited_in(text: str) -> list[str]:
+    """The addresses in HTML, Markdown or plain text, but for those of people's profiles."""
+    links = dict.fromkeys(links_in(unescape(text)))
+    return [link for link in links if not PROFILE_LINK.search(link)]
+
+
+def unescape(text: str) -> str:
+    """Only whole entities: "?a=1&copy=2" is an address, not a copyright sign."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
 
 
 def letter_of(index: int) -> str:

@@ -5,14 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from difflib import SequenceMatcher
 
 from autocast.common.digests import digest_text
 from autocast.questions.records import Record, plain_words
 
 _PLATFORM_ID = re.compile(r"[MGC]\d+(-\d+)?")
-# Edits of one title share more of their words than this.
-_SAME_TITLE = 0.6
 
 Openings = Mapping[tuple[str, date], set[tuple[str, datetime]]]
 
@@ -30,27 +27,25 @@ def by_question(records: Sequence[Record]) -> dict[str, list[Record]]:
 
 
 def _with_claimed_ids(records: Sequence[Record]) -> list[Record]:
-    """A user's "C1" is Foretell's question 1 only if no other text goes by that id."""
-    claimed = {each.own_id for each in records if _PLATFORM_ID.fullmatch(each.own_id or "")}
-    titles: dict[str | None, set[str]] = defaultdict(set)
+    """A user's "C1" is Foretell's question 1 only if it has its text, or is alone with that id.
+
+    A similar text will not do: it may be the twin, with the opposite answer.
+    """
+    claimed: dict[str | None, set[str]] = defaultdict(set)
     for record in records:
-        if record.text and (name := record.question_id or record.own_id) in claimed:
-            titles[name].add(plain_words(record.text))
+        if _PLATFORM_ID.fullmatch(record.own_id or ""):
+            claimed[record.own_id].add(plain_words(record.text))
+    known: dict[str | None, set[str]] = defaultdict(set)
+    for record in records:
+        if record.text and record.question_id in claimed:
+            known[record.question_id].add(plain_words(record.text))
+    titles = {name: texts for name, texts in claimed.items() if len(texts) == 1} | known
     return [
         replace(record, question_id=record.own_id)
-        if record.question_id is None
-        and record.own_id in claimed
-        and _fits(plain_words(record.text), titles[record.own_id])
+        if record.own_id in titles and plain_words(record.text) in titles[record.own_id]
         else record
         for record in records
     ]
-
-
-def _fits(title: str, others: set[str]) -> bool:
-    return all(
-        SequenceMatcher(None, title.split(), other.split()).ratio() > _SAME_TITLE
-        for other in others
-    )
 
 
 def _openings(records: Sequence[Record]) -> Openings:

@@ -45,11 +45,14 @@ def import_questions(
         for file in track(files, "import", len(files)):
             try:
                 with naming_faults(file):
-                    capture = _recognised(Capture("", storable(file.name), _read(file, encoding)))
+                    whole = Capture("", storable(file.name), _read(file, encoding))
+                    capture = _recognised(whole)
             except AutocastError as error:
                 report.failed[str(file)] = str(error)
             else:
                 taken[capture.capture_id] = file
+                if capture.kind == own_tables.OWN_TABLE.kind:
+                    report.notes += own_tables.note_unread_columns(whole)
                 report.counts[capture.kind] = report.counts.get(capture.kind, 0) + 1
                 yield capture
 
@@ -91,7 +94,7 @@ def _read(file: Path, encoding: str) -> bytes:
             if len(chunks) << 24 > MAX_CAPTURE_BYTES:
                 raise AutocastError(f"{file} holds over 2 GB. Split it into several files.")
     data = b"".join(chunks)
-    if data.startswith(_BINARY) or (data.isascii() and b"\0" not in data[:4]):
+    if data.startswith(_BINARY):
         return data
     return str(webencodings.decode(data, encoding, errors="strict")[0]).encode()
 

@@ -160,10 +160,8 @@ def _question(records: list[Record], merged: Merged) -> Question | None:
             name: _first(scaled, name)
             for name in ("is_date", "open_lower_bound", "open_upper_bound")
         },
-        **{
-            name: _first(records, name)
-            for name in ("opened_at", "choices_changed_at", "url", "own_id")
-        },
+        "choices_changed_at": _choices_changed_at(records, layout),
+        **{name: _first(records, name) for name in ("opened_at", "url", "own_id")},
         **{name: highest(records, name) for name in ("forecaster_count", "prediction_count")},
         **categorise(tags, texts[0].text or ""),
         **_ending(records, layout, merged),
@@ -174,6 +172,22 @@ def _question(records: list[Record], merged: Merged) -> Question | None:
 def highest(records: Iterable[Record], name: str) -> int | None:
     return max(
         (value for each in records if (value := getattr(each, name)) is not None), default=None
+    )
+
+
+def _choices_changed_at(records: Sequence[Record], layout: Layout) -> datetime | None:
+    """When a source says so, or else the first fetch since which they have been as they are."""
+    if stated := [each.choices_changed_at for each in records if each.choices_changed_at]:
+        return max(stated)
+    stored = set(map(plain_words, layout.choices))
+    fetches = [
+        (each.fetched_at, set(map(plain_words, each.choices)) == stored)
+        for each in records
+        if each.fetched_at and each.choices and layout.qtype == "mc"
+    ]
+    differed = max((moment for moment, is_same in fetches if not is_same), default=None)
+    return differed and min(
+        (moment for moment, _ in fetches if moment > differed), default=differed
     )
 
 

@@ -37,9 +37,10 @@ _TIMES = {
     "fetched_at": ["as of"],
     "forecast_at": ["forecast date", "forecast time"],
 }
+_QUESTION = {"question": ["question text", "text", "question title", "title"]}
 COLUMNS = Columns(
     {
-        "question": ["question text", "text", "question title", "title"],
+        **_QUESTION,
         "question_id": ["id"],
         "group_id": ["group"],
         "qtype": ["type", "question type"],
@@ -69,26 +70,23 @@ _TYPE_NAMES: dict[QuestionType, tuple[str, ...]] = {
 }
 _VOID: dict[str, Status] = {"ambiguous": "ambiguous"}
 _VOID |= dict.fromkeys(("annulled", "void", "voided", "cancelled", "canceled"), "annulled")
-_NOTHING = {
-    "n/a",
-    "none",
-    "#n/a",
-    "na",
-    "nan",
-    "nat",
-    "null",
-    "-",
-    "–",
-    "?",
-    "tbd",
-    "unresolved",
-    "pending",
-}
+_UNANSWERED: dict[str, Status] = {"closed": "closed", "resolved": "closed", "upcoming": "upcoming"}
+_NOTHING = {"n/a", "#n/a", "na", "none", "nan", "nat", "null", "-", "–", "?"}
+_NOTHING |= {"tbd", "unresolved", "pending"}
 _DATE = re.compile(r"\d[/.-]\d\d?[/.-]\d|[a-z]{3}")
 _OPEN_ENDED = ("who", "what", "which", "when", "where", "how")
 _CLAUSE_OPENER = re.compile(
     rf"(?:^|[,:)\]] )({'|'.join(_OPEN_ENDED)}|will|is|are|does|do|did|has|have|can|would)\b"
 )
+
+
+def note_unread_columns(capture: Capture) -> list[str]:
+    """Another program's file may fit as a table, and keep its dates or crowd under other names."""
+    rows = capture.rows(Columns(_QUESTION, ["question"], others=lambda name: name != "question"))
+    names = next((list(row.values) for row in rows if not row.error), [])
+    unread = ", ".join(name for name in names if name.strip() and not COLUMNS.positions([name]))
+    note = f"{capture.origin} is read as a table of your own, without these columns: {unread}."
+    return [note] if unread else []
 
 
 def _scrub(capture: Capture) -> bytes:
@@ -104,8 +102,12 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
     for row in rows:
         if row["error"]:
             yield SetAside(row["place"], row["error"])
-        else:
-            yield fields.or_set_aside(row["place"], _question, row["values"], day_first)
+            continue
+        item = fields.or_set_aside(row["place"], _question, row["values"], day_first)
+        yield item
+        has_forecast = _word(row["values"]["forecast"]) not in _NOTHING
+        if isinstance(item, Record) and has_forecast and item.crowd is None:
+            yield SetAside(item.place, "its forecast is left out: it has no `forecast_at`")
 
 
 def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> Record:
@@ -171,13 +173,7 @@ def _time(column: str, cell: object, day_first: bool | None) -> datetime | None:
 def _status(stated: str, answer: object) -> Status:
     if answer is not None:
         return "resolved"
-    return (
-        "closed"
-        if stated in ("closed", "resolved")
-        else "upcoming"
-        if stated == "upcoming"
-        else "open"
-    )
+    return _UNANSWERED.get(stated, "open")
 
 
 def _qtype(

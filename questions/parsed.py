@@ -22,7 +22,7 @@ from autocast.questions.scales import Scale
 PARSED = "questions/parsed"
 _WHOLE_CAPTURE = "the whole file"
 
-_VERSION = 1
+_VERSION = 2
 _RECORD = msgspec.msgpack.Decoder(Record)
 
 Item = Record | SetAside

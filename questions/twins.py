@@ -22,6 +22,10 @@ _UNDECIDED = (
     "it may be the negated twin of its question; import the negation file, or, if it is an "
     "original, give its file a status column"
 )
+_OPPOSED = (
+    "both its text and its answer differ from the platform's, so it may be the negated twin; "
+    "import the negation file"
+)
 
 
 def restore_originals(
@@ -29,14 +33,16 @@ def restore_originals(
 ) -> Iterator[Record | SetAside]:
     """Each record as it bears on its original, and each twin's text as a negation.
 
-    The evidence, strongest first: the negation file, a source without twins, the file's order where
-    it is consistent, and the wording. With none of those, the row is set aside.
+    The evidence, strongest first: the negation file, a source without twins, the wording, and the
+    file's order where it is consistent. With none of those, the row is set aside.
     """
     known = _Known(records, negations)
     rows: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
     for record in records:
         if record.may_be_twin or known.is_negation(record):
             rows[record.capture_id, record.question_id].append(record)
+        elif known.is_opposed(record):
+            yield SetAside.of(record, _OPPOSED)
         else:
             yield record
     twin_is_first = _orders(rows)
@@ -47,7 +53,13 @@ def restore_originals(
             original = known.original_of(row, partner) or _by_pair(
                 row, partner, twin_is_first.get(capture_id)
             )
-            if original is None and capture_id in without_twins and not _denies(row):
+            is_only_text = not known.originals.get(row.question_id)
+            if (
+                original is None
+                and is_only_text
+                and capture_id in without_twins
+                and not _denies(row)
+            ):
                 original = row.text
             if original is None:
                 yield SetAside.of(row, _UNDECIDED)
@@ -72,19 +84,38 @@ class _Known:
         self.negated: dict[tuple[str | None, str], str] = {}
         for each in sorted(negations, key=lambda each: each.text or ""):
             self.negated[each.question_id, plain_words(each.negated_text)] = each.text or ""
-        self.negated_ids = {each.question_id for each in negations if each.question_id}
+        self.texts: dict[str | None, set[str]] = defaultdict(set)
+        self.answers: dict[str | None, set[str]] = defaultdict(set)
+        for record in records:
+            if record.text and not record.may_be_twin:
+                self.texts[record.question_id].add(record.text)
+            if record.answer and not record.distance:
+                self.answers[record.question_id].add(record.answer)
+        self.platform_texts = {
+            (each.question_id, plain_words(each.text)) for each in records if not each.distance
+        }
         for record in (*records, *negations):
             if record.text and not (record.may_be_twin or self.is_negation(record)):
                 self.originals[record.question_id].add(record.text)
 
     def is_negation(self, record: Record) -> bool:
-        """Whether the negation file knows a copy's text as a twin's."""
-        return (
-            record.distance > 0
-            and record.qtype == "t/f"
-            and record.question_id in self.negated_ids
-            and (record.question_id, plain_words(record.text)) in self.negated
+        """Whether the negation file, or another text of its id, shows a copy to be a twin."""
+        if not self._is_reworded_copy(record):
+            return False
+        others = self.texts[record.question_id] - {record.text}
+        return (record.question_id, plain_words(record.text)) in self.negated or any(
+            is_negation_of(record.text or "", other) for other in others
         )
+
+    def is_opposed(self, record: Record) -> bool:
+        """As "lose" with a no is to the platform's "win" with a yes. Its crowd would be 1 - p."""
+        stated = self.answers.get(record.question_id)
+        return self._is_reworded_copy(record) and stated == {OPPOSITE.get(record.answer or "")}
+
+    def _is_reworded_copy(self, record: Record) -> bool:
+        if not (record.distance and record.question_id and record.text and record.qtype == "t/f"):
+            return False
+        return (record.question_id, plain_words(record.text)) not in self.platform_texts
 
     def original_of(self, row: Record, partner: Record | None) -> str | None:
         originals = sorted(self.originals.get(row.question_id, ()))
@@ -105,9 +136,8 @@ class _Known:
 def _by_pair(row: Record, partner: Record | None, twin_is_first: bool | None) -> str | None:
     if partner is None:
         return None
-    if twin_is_first is None:
-        is_twin = _reads_as_twin(row, partner)
-    else:
+    is_twin = _reads_as_twin(row, partner)
+    if is_twin is None and twin_is_first is not None:
         is_twin = row.is_first_of_its_id == twin_is_first
     return None if is_twin is None else partner.text if is_twin else row.text
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from autocast.questions.cultivate.markup import cited_in, links_of, one_line
+from autocast.questions.cultivate.markup import links_of, one_line
 from autocast.questions.cultivate.trend import GRAPH_PROPS, scrub_trend
+from autocast.questions.fields import cited_in
 from autocast.questions.formats import Capture
 from autocast.questions.records import PLATFORMS, pseudonym
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from autocast.common.errors import AutocastError
-from autocast.questions.cultivate.markup import cited_in
+from autocast.questions.fields import cited_in
 from autocast.questions.formats import Capture, Format
 from autocast.questions.records import Record
 

@@ -66,7 +66,7 @@ def _scrub(capture: Capture) -> bytes:
     tables[_COMMENTS] = [
         {"Post ID": row.get("Post ID", ""), "Comment Text": " ".join(links)}
         for row in tables[_COMMENTS]
-        if (links := _outside_links(row.get("Comment Text")))
+        if (links := fields.cited_in(row.get("Comment Text") or ""))
     ]
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -79,10 +79,6 @@ def _scrub(capture: Capture) -> bytes:
             # A bare ZipInfo has a fixed date, so equal exports give equal bytes.
             archive.writestr(zipfile.ZipInfo(table), text.getvalue())
     return packed.getvalue()
-
-
-def _outside_links(comment: str | None) -> list[str]:
-    return [link for link in fields.links_in(comment) if "metaculus.com/" not in link]
 
 
 def _parse(capture: Capture) -> Iterator[Record | SetAside]:
@@ -123,6 +119,9 @@ def _question(
         choices=fields.read_texts(row.get("MC Options (All)") or row["MC Options"])
         if qtype == "mc"
         else None,
+        choices_changed_at=posts.last_change(
+            fields.read_literal(row.get("MC Options History") or None)
+        ),
         status="closed" if closed else "open",
         opened_at=fields.read_time(row["Open Time"]),
         scheduled_close_at=fields.read_time(row["Scheduled Close Time"]),

@@ -1,8 +1,10 @@
 """Posts in the shape that Metaculus has served since autumn 2024."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -28,6 +30,9 @@ _STATUSES: dict[str, Status] = {"upcoming": "upcoming", "open": "open", "closed"
 # With no outcome to show for it, "resolved" means that the account may not see the outcome.
 _STATUSES |= {"resolved": "closed", "pending_resolution": "closed"}
 _DESCRIPTIONS = ("description", "resolution_criteria", "fine_print")
+# The API documentation's samples bear real ids, placeholders for text, and one wrong outcome.
+_PLACEHOLDER = re.compile(r"resolution[ _]criteria( copy)?", re.IGNORECASE)
+_SAMPLE_DISTANCE = 4
 
 
 class _Point(msgspec.Struct, gc=False):
@@ -69,6 +74,11 @@ def read_type(name: object) -> QuestionType:
     return QUESTION_TYPES[str(name)]
 
 
+def last_change(history: Sequence[Sequence[Any]] | None) -> datetime | None:
+    """From [time, options] pairs, of which the first holds the options at the start."""
+    return fields.read_time(history[-1][0]) if history and len(history) > 1 else None
+
+
 def with_resolution(record: Record, cell: object) -> Record:
     resolution = fields.read_title(cell)
     if resolution is None:
@@ -93,9 +103,10 @@ def post_records(place: str, post: Mapping[str, Any]) -> Iterator[Record | SetAs
         return
     if group := post.get("group_of_questions"):
         members = group.get("questions") or []
-    elif group := post.get("conditional"):
-        # The condition and its child are other posts' questions.
-        members = [group.get("question_yes"), group.get("question_no")]
+    elif conditional := post.get("conditional"):
+        members = [conditional.get("question_yes"), conditional.get("question_no")]
+        # A branch asks what the child, another post's question, asks, and has the same outcome.
+        group = conditional.get("condition_child") or {}
     else:
         members = []
     if not members:
@@ -118,14 +129,14 @@ def _question(
     outcome = question.get("resolution")
     status = _STATUSES.get(question.get("status") or post.get("status") or "")
     has_closed = status == "closed" or outcome is not None
-    background = fields.join_paragraphs(
-        *(question.get(name) or (group or {}).get(name) for name in _DESCRIPTIONS)
+    description, criteria, fine_print = (
+        question.get(name) or (group or {}).get(name) for name in _DESCRIPTIONS
     )
-    history = question.get("options_history") or []
+    background = fields.join_paragraphs(description, criteria, fine_print)
     record = Record(
         place=place,
         question_id=member_id(post_id, int(question["id"])) if is_member else f"M{post_id}",
-        group_id=f"M{post_id}" if is_member else None,
+        group_id=None if group is None else f"M{int(group.get('post_id') or post_id)}",
         url=post_url(post_id),
         qtype=read_type(question["type"]),
         text=labelled(title, question.get("label")) if is_member else title,
@@ -133,7 +144,7 @@ def _question(
         choices=fields.read_texts(question.get("all_options_ever") or question.get("options"))
         if question["type"] == "multiple_choice"
         else None,
-        choices_changed_at=fields.read_time(history[-1][0]) if len(history) > 1 else None,
+        choices_changed_at=last_change(question.get("options_history")),
         status=status,
         opened_at=fields.read_time(question.get("open_time") or post.get("published_at")),
         scheduled_close_at=fields.read_time(question.get("scheduled_close_time")),
@@ -148,6 +159,7 @@ def _question(
         forecaster_count=fields.read_count((question if is_member else post).get("nr_forecasters")),
         prediction_count=None if is_member else fields.read_count(post.get("forecasts_count")),
         crowd=_crowd(question),
+        distance=_SAMPLE_DISTANCE if _PLACEHOLDER.fullmatch(criteria or "") else 0,
     )
     if record.qtype == "num":
         record = replace(record, **_range(question))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from autocast.questions.negation.tokens import (
     Edit,
@@ -37,10 +38,15 @@ AMOUNTS = words(
     "majority minority plurality supermajority total number few lot couple pair half "
     "dozen hundred thousand million billion trillion percent share portion "
     "proportion fraction percentage minimum maximum combined "
-    # "A barrel of oil" and "a typical home" stand for a kind, not for some one of them.
-    "barrel gallon litre liter ounce pound ton tonne kilogram dollar euro bitcoin unit "
-    "typical average median random randomly given"
+    # "A barrel of oil", like "a typical home", stands for a kind and not for some one of them.
+    "barrel gallon litre liter ounce pound ton tonne kilogram dollar euro bitcoin unit"
 )
+KINDS = words("typical average median random randomly given")
+_AMOUNT = re.compile(
+    r"half\b|\d+[a-z]+ of |an? (?:third|quarter|dozen|hundred|thousand|\w+illion) "
+)
+# Nobody asks whether exactly a million people will do something: it is a threshold.
+_ROUND_AMOUNT = re.compile(r"\d+% of |(?:[\d,]+,000|[\d.]+ [mb]illion) (?:people|NAME|[a-z]+s)\b")
 FRACTIONS = words("third quarter fourth fifth sixth eighth tenth")
 QUANTIFIERS = words(
     "all both each every everyone everybody everything most many much few several some only "
@@ -53,6 +59,7 @@ QUANTIFIERS = words(
 def is_bounded(subject: Sequence[Token]) -> bool:
     spelled = spell(subject)
     is_bound = find_opening(subject, _OPPOSITE_BOUNDS) or re.match(r"\S+ or more\b", spelled)
+    is_bound = is_bound or _ROUND_AMOUNT.match(spelled)
     one = re.match(r"(?:at least (?:one|1)|one or more) (\S+)", spelled)
     return bool(is_bound) and not (one and one[1] not in AMOUNTS | FRACTIONS)
 
@@ -61,34 +68,46 @@ def negate_bound(subject: Sequence[Token]) -> list[Edit]:
     if not is_bounded(subject):
         return []
     opening = find_opening(subject, _OPPOSITE_BOUNDS)
+    if opening is None and _ROUND_AMOUNT.match(spell(subject)):
+        if _has_several_parts(subject):
+            raise Unsure("its subject has several parts")
+        return [insert_before(subject[0], _fewer(subject))]
     if opening is None:  # "5 or more"
-        if (
-            not subject[0].is_number
-            or len(subject) < 4
-            or re.search(r"\b(?:and|or|any)\b", spell(subject[3:]))
-        ):
+        if not subject[0].is_number or len(subject) < 4 or _has_several_parts(subject[3:]):
             raise Unsure("its subject has several parts")
         return [insert_before(subject[0], _fewer(subject)), remove_up_to(subject[1], subject[3])]
     length = len(opening.split())
     amount = subject[length:]
     is_share = "half" in _OPPOSITE_BOUNDS[opening]
-    if not amount or not (is_share or amount[0].is_number or amount[0].word == "half"):
+    if not amount or not (is_share or amount[0].is_number or _AMOUNT.match(spell(amount))):
         raise Unsure("its subject is quantified")
-    if re.search(r"\b(?:and|or|but|any|each|every)\b", spell(amount)):
+    if _has_several_parts(amount):
         raise Unsure("its subject has several parts")
     opposite = _fewer(amount) if opening == "at least" else _OPPOSITE_BOUNDS[opening]
     return [replace(subject[:length], opposite)]
 
 
+def _has_several_parts(amount: Sequence[Token]) -> bool:
+    """Not so "rockets and shells", which are counted together."""
+    return any(
+        token.word in ("but", "any", "each", "every")
+        or (token.word in ("and", "or") and (after.entry.tag != "NN2" or after.is_number))
+        for token, after in pairwise([*amount, amount[0]])
+    )
+
+
 def _fewer(amount: Sequence[Token]) -> str:
-    is_measure = re.search(r"[%$€£]|\b(?:half|percent|thirds?|quarters?)\b", spell(amount[:3]))
+    is_measure = re.search(
+        r"[%$€£]|\d[a-z]+ of|\b(?:half|percent|thirds?|quarters?)\b", spell(amount[:3])
+    )
     return "less than" if is_measure else "fewer than"
 
 
 def is_quantity(phrase: Sequence[Token]) -> bool:
     first = phrase[0]
     is_year = re.fullmatch(r"(?:19|20)\d\d", first.word.removesuffix("'s"))
-    return first.word in QUANTIFIERS or (first.is_number and not is_year)
+    is_count = spell(phrase[1:2]) in ("people", "troops", "soldiers", "protesters")
+    return first.word in QUANTIFIERS or (first.is_number and (is_count or not is_year))
 
 
 def find_opening(phrase: Sequence[Token], openings: Iterable[str]) -> str | None:

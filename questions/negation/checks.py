@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from autocast.questions.negation.rules import negate
-from autocast.questions.negation.tokens import ARTICLES, SUBORDINATORS, words
+from autocast.questions.negation.tokens import ARTICLES, FINITE_AUXILIARIES, SUBORDINATORS, words
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|\w+|[<>≤≥≠]=?|!=")
 _NEGATIVES = words("not no never neither none nothing nobody cannot fail fails false ≠ !=")
@@ -77,16 +77,17 @@ def find_generated_fault(original: str, candidate: str) -> str | None:
 def is_negation_of(candidate: str, original: str) -> bool:
     """Whether `candidate` reads as the twin of `original`, and not the other way round.
 
-    Twins deny and originals assert, so an original that is itself negative is taken for the twin.
-    A pair of opposites, such as "win" and "lose" or "above" and "below", shows no direction.
+    Only a "not" that is added to the main clause shows a direction. Originals too say "no",
+    "fail to", "or fewer" and "vow not to", so such a pair is false both ways, as are opposites.
     """
     before, after = _words(original), _words(candidate)
-    if 2 * len(set(before) & set(after)) < len(set(before)):
-        return False
-    if _negatives(after) != _negatives(before):
-        return _negatives(after) > _negatives(before)
     lost, gained = _changes(before, after)
-    return bool(lost & _UPWARD and gained & _DOWNWARD and gained & _INCLUDES_THE_BOUND)
+    if (lost | gained) - _LOGICAL or _negatives(before):
+        return False
+    return any(
+        word == "not" and following != "to" and previous not in FINITE_AUXILIARIES
+        for previous, word, following in zip(after, after[1:], after[2:], strict=False)
+    )
 
 
 def _words(text: str) -> list[str]:

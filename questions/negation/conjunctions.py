@@ -16,10 +16,13 @@ from autocast.questions.negation.tokens import (
 
 _UPWARD = words("greater more higher above over")
 _DOWNWARD = words("less fewer lower below under")
+_NAMES_LEFT_OUT = re.compile(r"(?:outside|excluding) (?:NAME |the |of )+and (?:the )?NAME")
 _OPENS_ONE_THING = ARTICLES | words("its their his her")
 # What comes before an "and" that lies within the description of a single object.
 _DESCRIBES_OBJECT = re.compile(
-    r"(?:\S+ ){1,3}(?:an?|any|its|their) (?:\S+ ){1,4}(?:of|with|involving|on|for)(?: \S+){1,6}"
+    r"(?:\S+ ){1,3}(?:(?:an?|any|its|their|new) (?:\S+ ){1,6}(?:of|with|on|for)(?: \S+){1,6}"
+    r"|(?:an?|any|its|their|new) .* (?:involving|regarding|concerning|over|about)(?: \S+){1,8}"
+    r"|(?:\S+ ){1,3}(?:plan|proposal|bill|law|agreement|deal|resolution) (?:to|on)(?: \S+){1,6})"
 )
 
 
@@ -28,7 +31,7 @@ def joining_ands(tokens: Sequence[Token]) -> list[int]:
     places = []
     is_in_range = False
     for at, token in enumerate(tokens):
-        if token.word in ("between", "both"):
+        if token.word in ("between", "both") or _NAMES_LEFT_OUT.match(spell(tokens[at : at + 10])):
             is_in_range = True
         elif token.word == "and" and spell(tokens[at + 1 : at + 2]) != "including":
             if not is_in_range and not _is_within_phrase(tokens[:at], tokens[at + 1 :]):
@@ -43,7 +46,8 @@ def add_both(clause: Sequence[Token]) -> list[Edit]:
     if not places:
         return []
     before, after = clause[: places[0]], clause[places[0] + 1 :]
-    if len(places) == 1 and after and not words(", or") & {token.word for token in before}:
+    later_verbs = [at for at in places[1:] if opens_with_verb(clause[at + 1 :])]
+    if after and not later_verbs and not words(", or") & {token.word for token in before}:
         if opens_with_verb(after):
             # In "agree to resign and leave" the second verb is as much agreed to as the first.
             has_infinitive = any(
@@ -51,10 +55,10 @@ def add_both(clause: Sequence[Token]) -> list[Edit]:
                 for at, token in enumerate(before)
             )
             return [] if has_infinitive else [insert_before(clause[0], "both")]
-        if first := _first_of_pair(before, after):
+        if len(places) == 1 and (first := _first_of_pair(before, after)):
             return [insert_before(first, "both")]
-        if _DESCRIBES_OBJECT.fullmatch(spell(before)) and after[0].word not in ARTICLES:
-            return []
+    if all(_describes_object(clause[:at], clause[at + 1 :]) for at in places):
+        return []
     raise Unsure("“and” may lie outside the negation")
 
 
@@ -63,8 +67,20 @@ def opens_with_verb(tokens: Sequence[Token]) -> bool:
     return first is not None and (first.entry.verb_odds or 0) > 0
 
 
+def _describes_object(before: Sequence[Token], after: Sequence[Token]) -> bool:
+    return (
+        bool(after and _DESCRIBES_OBJECT.fullmatch(spell(before)))
+        and after[0].word not in ARTICLES
+        and not opens_with_verb(after)
+    )
+
+
 def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | None:
-    """The start of "above 2 and below 3", or of "Elm and Oak"."""
+    """The start of "above 2 and below 3", "open and safe", "rice and wheat" or "Elm and Oak"."""
+    if len(before) == 2 and _is_one_word(before[1:]) and _is_one_word(after):
+        return before[1]
+    if before[-1].word[:1].isdigit() and len(before) > 2 and before[-2].word in ("in", "for"):
+        return before[-1] if after[0].is_number and _is_one_word(after) else None
     if after[0].word in _DOWNWARD:
         return next((token for token in reversed(before) if token.word in _UPWARD), None)
     start = next((at for at in range(len(before), 0, -1) if not before[at - 1].is_name), 0)
@@ -74,6 +90,12 @@ def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | N
     opens = start == 1 or before[start - 1].word in words("in on to against from")
     closes = end == len(after) or after[end].word in PREPOSITIONS - {"of"}
     return before[start] if opens and closes else None
+
+
+def _is_one_word(tokens: Sequence[Token]) -> bool:
+    first, *rest = tokens
+    is_whole = not rest or rest[0].word in PREPOSITIONS - {"of"}
+    return is_whole and first.word[:1].isalnum() and not first.is_adverb
 
 
 def _is_within_phrase(before: Sequence[Token], after: Sequence[Token]) -> bool:
@@ -100,4 +122,5 @@ def _is_within_phrase(before: Sequence[Token], after: Sequence[Token]) -> bool:
 
 def _is_modifier(token: Token) -> bool:
     is_qualifier = token.is_name or token.is_number or token.entry.tag in ("AJ0", "ORD")
+    is_qualifier |= "-" in token.word.strip("-")
     return is_qualifier and not token.is_possessive

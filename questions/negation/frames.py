@@ -12,6 +12,7 @@ _AUXILIARIES = TAKES_INFINITIVE | words("is are was were has have")
 _OTHER_MODALS = words("can could shall should may might must")
 _LABEL_ENDS = words(": - – — | . !")
 _CONDITIONS = re.compile(r"\b(?:if|given|assuming|conditional|conditioned|supposing|when|once)\b")
+_AFTER_CONDITION = re.compile(r", (?:then )?(?:at|in|on|for|during|within) [^,]*,?$")
 _QUESTION_WORDS = words("who which what when where why how whom whose")
 # A label such as "(Spain)" names a group's member; these words show that it does more.
 _NOT_A_MEMBER = re.compile(
@@ -34,7 +35,9 @@ class Frame:
     @property
     def setting(self) -> str:
         """The part of the lead that is no condition. What a condition says is never negated."""
-        return _CONDITIONS.split(spell(self.lead))[0]
+        before, *conditions = _CONDITIONS.split(spell(self.lead))
+        after = _AFTER_CONDITION.search(conditions[-1]) if conditions else None
+        return before + (after[0] if after else "")
 
 
 def find_frame(tokens: Sequence[Token]) -> Frame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from autocast.questions.negation.conjunctions import add_both, opens_with_verb
 from autocast.questions.negation.tokens import (
@@ -22,10 +23,16 @@ _OUTSCOPES_ANY_NEGATION = re.compile(
     r"\b(?:some(?:where|day|time|(?! point))|several|because|unless|but|whereas|thereby|rather"
     r"|instead|or not|if so|if not)\b"
 )
+_OFFERS_CHOICE = re.compile(
+    r"\b(?:or not$|yes or no|true or false|if and only if"
+    r"|(?:higher|lower) (?:, the same , )?or (?:higher|lower))\b"
+)
 _OUTSCOPES_NOT = re.compile(
-    r"(?<!\S)(?:each(?= of)|^\S+ only|then"
+    r"(?<!\S)(?:^\S+ only|then"
     r"|(?<!result )(?<!resulting )(?:on|in|for|during) "
-    r"(?:at least|\S+ or more|\S+ consecutive)"
+    r"(?:at least|\S+ or more|\S+ consecutive"
+    r"|(?:more than \S+|most|(?<!in )(?:two|three|four|five|\d\d?)|\S+(?= quarters))"
+    r" (?:day|month|quarter|occasion)s)"
     r"|while(?! (?:\S+ing|in|on|it|he|she|still)\b))(?!\S)"
 )
 # After "not", each of these must become "any".
@@ -35,6 +42,7 @@ _EXISTENTIALS = re.compile(
 )
 # "Not … each" and "not … someone" deny too little, and these do not.
 _UNDER_NOT = {"each": "every"} | {f"some{end}": f"any{end}" for end in ("one", "body", "thing")}
+_OUTSCOPES_OWN_NEGATIVE = re.compile(r"\b(?:either|nor|yet)\b|^fail .*\b(?:any|each|every)\b")
 _NEGATIVES = words("no not never neither none nothing nobody")
 _LASTING_VERBS = words("remain stay last continue keep maintain serve survive")
 _OPPOSITE_PAIRS = {"either": ("or", "neither", "nor"), "neither": ("nor", "either", "or")}
@@ -45,7 +53,7 @@ def check_reach(predicate: Sequence[Token]) -> None:
     """Refuse a predicate of which a part lies outside even a negative subject."""
     if found := _OUTSCOPES_ANY_NEGATION.search(spell(main_clause(predicate))):
         raise Unsure(f"“{found[0]}” may lie outside the negation")
-    if spell(predicate[-2:]) == "or not":
+    if _OFFERS_CHOICE.search(spell(predicate)):
         raise Unsure("it is not a yes-or-no question")
 
 
@@ -56,7 +64,8 @@ def _check_reach_of_not(predicate: Sequence[Token]) -> None:
         raise Unsure(f"“{found[0]}” may lie outside the negation")
     if "until" in spelled.split() and not any(each.word in _LASTING_VERBS for each in clause[:2]):
         raise Unsure("“not … until” has two readings")
-    if _joins_verbs(predicate[len(clause) :], "and"):
+    rest = predicate[len(clause) :]
+    if _joins_verbs(rest, "and") or _joins_clauses(rest):
         raise Unsure("“and” may lie outside the negation")
 
 
@@ -65,7 +74,7 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
     _check_reach_of_not(predicate)
     both = add_both(main_clause(predicate))
     first = predicate[0]
-    is_plain = first.word not in words("not never ever still either neither fail each")
+    is_plain = first.word not in words("not no never ever still either neither fail each")
     widened = [*both, *_widen(main_clause(predicate))]
     if widened and not is_plain:
         raise Unsure("part of its predicate may lie outside the negation")
@@ -73,17 +82,21 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
         raise Unsure("an adverb may lie outside the negation")
     if first.word in _OPPOSITE_PAIRS:
         return _swap_pair(predicate)
+    if first.word in ("still", "no") and _may_join_verbs(predicate):
+        raise Unsure("an adverb may lie outside the negation")
+    if first.word == "no":
+        return [replace(predicate[:2], "still")]
     if first.word in _OPPOSITE_ADVERBS:
         return [replace([first], _OPPOSITE_ADVERBS[first.word])]
     if negative := re.match(r"(?:not|fail to) ", spell(predicate)):
-        if _joins_verbs(predicate, "or") or re.search(r"\b(?:either|nor|yet)\b", spell(predicate)):
+        if _may_join_verbs(predicate) or _OUTSCOPES_OWN_NEGATIVE.search(spell(predicate)):
             raise Unsure("the reach of its own negative is unclear")
         return [remove_up_to(first, predicate[len(negative[0].split())])]
     if first.word in ("each", "not"):
         raise Unsure("an adverb may lie outside the negation")
     following = predicate[verb + 1 : verb + 3]
     if any(token.word in _NEGATIVES for token in following[:1]):
-        if widened:
+        if widened or re.search(r"\bor (?:an?|the)\b", spell(predicate)):
             raise Unsure("it is already negative")
         return _drop_negative_object(following)
     word = "Not" if first.text.istitle() and first.word else "not"
@@ -99,9 +112,9 @@ def _widen(clause: Sequence[Token]) -> list[Edit]:
     found = ((at, _EXISTENTIALS.match(spell(clause[at : at + 5]))) for at in range(len(clause)))
     edits = [replace(clause[at + 1 : at + len(m[0].split())], "any") for at, m in found if m]
     return edits + [
-        replace([token], _UNDER_NOT[token.word])
+        replace([token], "every one" if words_at == "each of" else _UNDER_NOT[token.word])
         for at, token in enumerate(clause)
-        if token.word in _UNDER_NOT and spell(clause[at : at + 2]) != "each other"
+        if token.word in _UNDER_NOT and (words_at := spell(clause[at : at + 2])) != "each other"
     ]
 
 
@@ -109,6 +122,19 @@ def _joins_verbs(tokens: Sequence[Token], conjunction: str) -> bool:
     return any(
         token.word == conjunction and opens_with_verb(tokens[at + 1 :])
         for at, token in enumerate(tokens)
+    )
+
+
+def _may_join_verbs(tokens: Sequence[Token]) -> bool:
+    pairs = pairwise(tokens)
+    return any(one.word == "or" and other.entry.verb_odds is not None for one, other in pairs)
+
+
+def _joins_clauses(tokens: Sequence[Token]) -> bool:
+    """As in "…, and Vance veto it"."""
+    return any(
+        spell(tokens[at : at + 3]) == ", and NAME" and token.entry.verb_odds is not None
+        for at, token in enumerate(tokens[3:])
     )
 
 

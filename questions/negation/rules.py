@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from autocast.questions.negation.amounts import is_bounded
+from autocast.questions.negation.conjunctions import opens_with_verb
 from autocast.questions.negation.frames import TAKES_INFINITIVE, Frame, find_frame
 from autocast.questions.negation.predicates import check_reach, main_clause, negate_predicate
 from autocast.questions.negation.subjects import negate_indefinite, negate_subject
@@ -23,10 +24,10 @@ from autocast.questions.negation.tokens import (
     tokenize,
     words,
 )
-from autocast.questions.negation.verbs import find_complement, find_verb, start_of_adverbs
+from autocast.questions.negation.verbs import find_complement, find_verbs, start_of_adverbs
 
 # Raise it with any change that gives some question another negation.
-RULES_VERSION = 1
+RULES_VERSION = 2
 PLAIN_OPENING = "Is “no” the answer to this question: "
 # Parsing takes more than linear time. Real titles have up to about 500 characters.
 MAX_PARSED_CHARACTERS = 1_000
@@ -35,7 +36,8 @@ _QUANTIFIED_SETTING = re.compile(
     r"\b(?:any\w*|ever|each|every|all|some\w*|either|or(?! before| after)"
     r"|single|consecutive|least|no|not|one"
     r"|twice|times|always|throughout|^through|until|entire|whole|for \S+ (?:day|week|month|year)s"
-    r"|(?:in|on|for|during|at) an?)\b"
+    r"|(?:in|on|for|during|at) an?|both|(?:two|three|four|five|\d) (?:day|quarter|occasion)s"
+    r"|^(?:in|on|for) (?:NAME|\d{4}) and (?:NAME|\d{4})(?= ,))\b"
 )
 # A count can be over a bound on one occasion and under it on another.
 _PER_OCCASION = re.compile(
@@ -43,6 +45,12 @@ _PER_OCCASION = re.compile(
     r"|(?:in|on|during|within|at|by|from|for) (?:an?|one|at least))\b"
 )
 _STRETCH_OF_TIME = re.compile(r"\b(?:before|between|prior|within|during|ever)\b")
+# "No storm in every month" may deny it of one month or of each.
+_OUTSCOPES_NO = re.compile(
+    r"\b(?:each(?! other)|every)\b"
+    r"|\b(?:in|on|during) (?:both\b|(?:the )?(?:NAME |\d{4} )+and (?:the )?(?:NAME|\d{4})\b)"
+)
+_EXISTS = re.compile(r"be (?:an?|any|at least (?:one|1)) (?!.*\bor\b)")
 _STATES = words("be have own hold live support remain")
 
 
@@ -77,13 +85,22 @@ def negate(question: str) -> Negation:
 def _negate_frame(question: str, frame: Frame) -> list[Edit]:
     if frame.auxiliary is None:
         return _negate_statement(frame)
-    body = frame.body
     if frame.auxiliary.word in TAKES_INFINITIVE:
-        verb = find_verb(body)
-        start = start_of_adverbs(body, verb)
+        splits = [(start_of_adverbs(frame.body, verb), verb) for verb in find_verbs(frame.body)]
     else:
-        start = verb = find_complement(body)
-    subject, predicate = body[:start], body[start:]
+        splits = [(find_complement(frame.body),) * 2]
+    # Where the subject takes the negation, it does not matter which word is the verb.
+    edits, *others = (_negate_at(question, frame, start, verb) for start, verb in splits)
+    if any(other != edits for other in others):
+        raise Unparsed("two words could be its main verb")
+    if _QUANTIFIED_SETTING.search(frame.setting):
+        edits += _move_setting_to_end(question, frame, frame.auxiliary)
+    return edits
+
+
+def _negate_at(question: str, frame: Frame, start: int, verb: int) -> list[Edit]:
+    """The predicate starts at `start` in the frame's body, and has its verb at `verb`."""
+    subject, predicate = frame.body[:start], frame.body[start:]
     edits = _negate_clause(subject, predicate, verb - start)
     is_quantified = edits[0].start < predicate[0].start
     if is_quantified and frame.has_member_label:
@@ -92,34 +109,42 @@ def _negate_frame(question: str, frame: Frame) -> list[Edit]:
         not is_quantified
     ):
         raise Unsure("its subject has several parts")
-    if is_bounded(subject):
-        _check_bound(frame, predicate[verb - start :])
-    if _QUANTIFIED_SETTING.search(frame.setting):
-        edits += _move_setting_to_end(question, frame, frame.auxiliary)
+    if re.search(r"\bwill \((?:at least|any|an?|one|all)\b", question, re.IGNORECASE):
+        raise Unsure("its subject is quantified")
+    if not is_quantified and re.search(r"\(and\b", question[predicate[0].start :]):
+        raise Unsure("“and” may lie outside the negation")
+    may_change = _may_change(frame, predicate[verb - start :])
+    if may_change and predicate[0].word in ("not", "never", "still", "no"):
+        raise Unsure("it may hold at one time and not at another")
+    if is_bounded(subject) and (may_change or _PER_OCCASION.search(spell(main_clause(predicate)))):
+        raise Unsure("its bound may hold for one occasion or for all")
     return edits
 
 
 def _negate_clause(subject: Sequence[Token], predicate: Sequence[Token], verb: int) -> list[Edit]:
     check_reach(predicate)
-    if spell(subject) == "there" and re.match(r"be (?:an?|any) (?!.*\bor\b)", spell(predicate)):
+    outscopes_no = _OUTSCOPES_NO.search(spell(main_clause(predicate)))
+    if spell(subject) == "there" and _EXISTS.match(spell(predicate)) and not outscopes_no:
         # "There be no…" reads better than "there not be a…", which serves where it is refused.
         with suppress(Unsure):
             return negate_indefinite(predicate[1:])
     edits = negate_subject(subject, predicate)
     if not edits:
         return negate_predicate(predicate, verb)
-    if any(token.word in ("not", "never", "both", "all") for token in predicate[:verb]):
+    if any(token.word in ("not", "no", "never", "both", "all") for token in predicate[:verb]):
         raise Unsure("both its subject and its verb are quantified")
+    if outscopes_no and subject[0].word in ("a", "an"):
+        raise Unsure(f"“{outscopes_no[0].split()[0]}” may lie outside the negation")
     return edits
 
 
-def _check_bound(frame: Frame, predicate: Sequence[Token]) -> None:
+def _may_change(frame: Frame, predicate: Sequence[Token]) -> bool:
+    """Whether it asks about a state over a stretch of time, in part of which it may not hold."""
     is_state = predicate[0].word in _STATES and not any(
-        token.entry.tag in ("VVN", "VVD", "VBN") for token in predicate[1:3]
+        token.entry.tag in ("VVN", "VVD", "VBN") or token.word.endswith("ed")
+        for token in predicate[1:3]
     )
-    may_change = is_state and _STRETCH_OF_TIME.search(spell([*frame.lead, *frame.body]))
-    if may_change or _PER_OCCASION.search(spell(main_clause(predicate))):
-        raise Unsure("its bound may hold for one occasion or for all")
+    return is_state and bool(_STRETCH_OF_TIME.search(spell([*frame.lead, *frame.body])))
 
 
 def _move_setting_to_end(question: str, frame: Frame, auxiliary: Token) -> list[Edit]:
@@ -166,6 +191,10 @@ def _negate_statement(frame: Frame) -> list[Edit]:
 
 
 def _negate_headline(body: Sequence[Token]) -> list[Edit]:
+    if re.match(r"\S+ (?:NAME )*to ", spell(body)) and body[0].text[0].isupper():
+        to = [token.word for token in body].index("to")
+        if opens_with_verb(body[to + 1 :]):  # "Reyes to resign?"
+            return _negate_clause(body[:to], body[to:], 1)
     if len(body) < 2 or body[0].word not in ("a", "an", "any", "no") or "," in spell(body):
         raise Unsure("it is not a sentence")
     if any(token.word in FINITE_AUXILIARIES or token.entry.tag in ("VVZ", "VVD") for token in body):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from autocast.questions.negation.amounts import (
     AMOUNTS,
     FRACTIONS,
+    KINDS,
     QUANTIFIERS,
     find_opening,
     is_quantity,
@@ -49,6 +50,8 @@ _OPPOSITES = {
     "somebody": "nobody",
     "anything": "nothing",
     "something": "nothing",
+    "some of": "none of",
+    "some": "no",
     "another": "no other",
     "any": "no",
     "an": "no",
@@ -59,20 +62,45 @@ _INNER_QUANTIFIER = re.compile(
     r"\b(?:any\w*|each|every|either|some|ever|not|no|never|neither|nor|majority of)\b"
     r"|\bof (?:one|at least)\b"
 )
-_RANGE = re.compile(r"\bbetween (?:(?! and ).)* and\b|\bor (?:more|less|fewer|higher|lower)\b")
-_SAID_OF_A_KIND = re.compile(r"(?:still )?(?:cost|earn|be (?:worth|cheaper|\S+ expensive))\b")
+_RANGE = re.compile(
+    r"\bbetween (?:(?! and ).)* and\b"
+    r"|\bor (?:more|less|fewer|higher|lower|greater|larger|stronger|older|later|above|below)\b"
+)
+_SAID_OF_A_KIND = re.compile(
+    r"(?:still )?(?:cost|earn|be (?:worth|cheaper|\S+ (?:expensive|likely)|(?:more|less) than))\b"
+)
+# "The leader of a province" may be any one of them, and "the price of a ticket" is one figure.
+_OF_SOME_ONE = re.compile(
+    r"(?:the )?(?:\S+ )?(?P<noun>\S+) of (?P<article>an?|any) (?!.* (?:and|any) )"
+)
+_MEASURES = words("price cost value number total average share rate size risk odds probability")
+_OF_A_MEMBER = words(
+    "leader head president chief NAME chair chairman owner founder governor mayor members shares"
+)
+# What follows these is part of the noun phrase that they are in.
+_NESTED_OR = re.compile(
+    r"\bsuch as [^,]*|\b(?:in|on|of|from|by) (?:(?:the )?(?:NAME )+(?:, )?)+or the(?: NAME)+$"
+)
 _NAME = r"(?:the )?NAME(?: NAME){0,2}"
 # "The Arts and Local Sports Council" is one name.
 _LIST_OF_NAMES = re.compile(rf"(?!the [^,]*and NAME NAME)(?:{_NAME} , )*{_NAME} (?:, )?and {_NAME}")
 # What A and B may reach only when they are added up.
 _SUM = re.compile(r"[%$€£]|\b(?:than|least|combined|total|majority|half|\S+illion)\b")
+# Not "Reyes and the Secret of the Lake", which is a title.
+_DEFINITE_PAIR = re.compile(r"the .* and the |.* and (?:its|his|her|their) ")
+# "Experts from A or B", of which "no experts from A or B" is the complement.
+_BARE_PLURAL = re.compile(
+    r"(?!the |either |its )(?:[a-z]+ |NAME )?(?:[a-z]+s from|members of) "
+    r"(?!.*\b(?:and|an?|any)\b).*"
+)
 _PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
 # What A and B can only do together.
 _JOINT_ACT = re.compile(
     r"both |all |(?:\w+ly )?(?:meet|agree|merge|marry|divorce)"
     r"(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
     r"|\S+ (?:(?!the |with )\S+ ){0,5}(?:agreement|deal|ceasefire|treaty|talks|negotiations"
-    r"|relations|meeting|summit|merger|debate|war)\b(?!.* with )|.*\b(?:each other|together)\b"
+    r"|relations|ties|meeting|summit|merger|debate|war|exchange|hands|married)\b(?!.* with )"
+    r"|.*\b(?:each other|together|jointly|reunify|reunite)\b"
 )
 
 
@@ -100,11 +128,18 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         r"(?:the )?(?:NAME )+(?:, )?at any (?:point|time)(?:(?! or| and).)*", spell(head)
     ):
         return [replace([next(token for token in head if token.word == "any")], "no")]
+    if re.search(r"\b(?:and|or) the .*\b(?:that|which|who)\b", spell(subject[len(head) :])):
+        raise Unsure("its subject has several parts")
     phrase = _RANGE.sub("", spell(head))
     if subject[0].word == "either" and "or" not in spell(subject).split():
         return [replace(subject[:1], "neither")]
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
+    if not is_quantity(subject) and (some := _OF_SOME_ONE.match(phrase)):
+        if some["article"] == "any" and some["noun"] not in _MEASURES - {"price"}:
+            return [replace([next(token for token in head if token.word == "any")], "no")]
+        if some["noun"] in _OF_A_MEMBER:
+            raise Unsure("its subject is quantified")
     if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
         raise Unsure("its subject is quantified")
     if joining_ands(head) and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
@@ -122,11 +157,12 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     noun = _up_to(rest, PREPOSITIONS | RELATIVES)
     if not opening.endswith(" of") and (
         (rest and is_quantity(rest) and not (opening in ARTICLES and rest[0].text[0].isdigit()))
-        or (noun and noun[-1].word in FRACTIONS)
-        or any(token.word in AMOUNTS for token in noun)
+        or (noun and noun[-1].word in FRACTIONS | AMOUNTS)
+        or any(token.word in KINDS for token in noun)
+        or (any(token.word in AMOUNTS for token in noun) and noun[-1].entry.tag != "NN1")
     ):
         raise Unsure("its subject is an amount")
-    spelled = _RANGE.sub("", spell(_up_to(rest, RELATIVES)))
+    spelled = _NESTED_OR.sub("", _RANGE.sub("", spell(_up_to(rest, RELATIVES))))
     if re.search(r"\b(?:or|and) (?:an?|the|any|another|one|no|at least)\b", spelled):
         if opening in ("a", "an") and " and " not in spelled:
             return _negate_alternatives(phrase)
@@ -138,8 +174,16 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
 
 def _deny_of_all(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
     texts = {token.text for token in subject}
-    is_list = _LIST_OF_NAMES.fullmatch(spell(subject)) and "&" not in texts
-    if not is_list or predicate[0].is_adverb or _SUM.search(spell(predicate)):
+    first = _up_to(subject, words("and"))
+    is_pair = (
+        "," not in texts
+        and len(joining_ands(subject)) == 1
+        and not any(token.word in PREPOSITIONS for token in first)
+        and (first[-1].entry.tag == "NN2" or _DEFINITE_PAIR.match(spell(subject)))
+    )
+    is_list = (is_pair or _LIST_OF_NAMES.fullmatch(spell(subject))) and "&" not in texts
+    has_scope = predicate[0].word in words("each either neither ever never not no still")
+    if not is_list or has_scope or _SUM.search(spell(predicate)):
         raise Unsure("“not” after “A and B” would deny it of each")
     return [insert_before(predicate[0], "not all" if "," in texts else "not both")]
 
@@ -161,6 +205,13 @@ def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
     """Turn "A or B" into "neither A nor B", if the "or" joins whole subjects."""
     places = [at for at, token in enumerate(subject) if token.word == "or"]
     has_either = subject[0].word == "either"
+    if places and spell(subject[places[0] :]).startswith("or any "):
+        places = places[:1]  # Any later "or" lies under the "any".
+    if (
+        _BARE_PLURAL.fullmatch(spell(subject))
+        and _up_to(subject, PREPOSITIONS)[-1].entry.tag == "NN2"
+    ):
+        return [insert_before(subject[0], "no")]
     if len(places) != 1 or any(token.word == "and" for token in subject):
         raise Unsure("its subject has several parts")
     first, last = subject[has_either : places[0]], subject[places[0] + 1 :]
@@ -185,7 +236,9 @@ def _is_several(subject: Sequence[Token]) -> bool:
     if not last or last[0].word in ARTICLES:
         return True
     noun = _up_to(first, PREPOSITIONS)
-    return len(noun) == len(first) or noun[-1].entry.tag == "NN2"
+    if len(noun) == len(first):
+        return True
+    return noun[-1].entry.tag == "NN2" and first[len(noun)].word not in ("on", "over", "about")
 
 
 def _up_to(tokens: Sequence[Token], stops: frozenset[str]) -> Sequence[Token]:

@@ -11,12 +11,19 @@ _TOKEN = re.compile(
     r"""
     "[^"]*" | [“„][^“”"]*[”“"] | «[^»]*»
     | (?<![\w.])['‘](?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)
+    | \d+'\d+"
     | \((?:[^()]|\([^()]*\))*\) | \[[^\]]*\]
     # Names in which "and" joins no two things.
     | Bosnia\ and\ Herzegovina | Trinidad\ and\ Tobago | Britain\ and\ Northern
-    | Control\ and\ Prevention | Health\ and\ Human
+    | Control\ and\ Prevention | Health\ and\ Human | Barnes\ (?:&|and)\ Noble
+    | \b(?:oil\ and\ gas | research\ and\ development | terms\ and\ conditions)\b
     | [A-Z][a-z]+\ and\ [A-Z][a-z]+
         \ (?:Act|Administration|Agency|Authority|Commission|Company|Party)\b
+    | [A-Z][a-z]+\ and\ (?:[A-Z][a-z]+\ ){1,3}(?:Act|Survey|Index|Treaty)\b
+    # An abbreviation that starts with the name's first letter, and is no second name's.
+    | (?!Will\b)(?P<initial>[A-Z])[a-z]+\ (?:[A-Z][a-z]+\ )*and
+        \ (?!(?P=initial))(?:[A-Z][a-z]+\ )*[A-Z][a-z]+ (?=\ \((?P=initial)[A-Z]{2,}\))
+    | (?P<twice>[A-Z][a-z]+)\ (?:&|and)\ (?P=twice)\b
     | (?:[A-Za-z]\.){2,}(?:['’]s|-\w+)?
     | (?:Mr|Mrs|Ms|Dr|St|Jr|Sr|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Lt|Mt|No|Prof|etc|al|vs?|[A-Z]
         |Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)\.(?=[\s,?])(?!\sWill)

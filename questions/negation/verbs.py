@@ -1,6 +1,7 @@
 """Find where the subject ends and the predicate begins."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ from autocast.questions.negation.tokens import (
     Token,
     Unparsed,
     Unsure,
+    spell,
     words,
 )
 
@@ -26,11 +28,12 @@ _PRONOUNS = words("i we you he she it they there anyone anybody someone somebody
 _NO_VERB_AFTER = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | MODALS | FINITE_AUXILIARIES
 _NEVER_THE_VERB = PREPOSITIONS | MODALS | words("still even further like up down out off well")
 _OPENS_OBJECT = DETERMINERS | words("more less fewer it them him itself all both either some")
+_OPENS_CHANGE = words("more less at over")
 _PARTICLES = words("up down out off above below over under into")
 _OBJECT_THEN_VERB = words("let help make see have hear watch")
 _VERBAL_ADVERBS = words(
     "ever never not still again also either neither both all each first otherwise further "
-    "always soon"
+    "always soon next"
 )
 _HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
 _PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
@@ -39,8 +42,8 @@ _ALSO_PARTICIPLES = words("set cut hit put run shut spread cast split hurt cost 
 _PARTICIPLES = ("VVN", "VVD", "VBN", "VDN")
 
 
-def find_verb(body: Sequence[Token]) -> int:
-    """The place of the bare infinitive that belongs to "will" or "does"."""
+def find_verbs(body: Sequence[Token]) -> list[int]:
+    """Each place at which the bare infinitive of "will" or "does" may be, likeliest first."""
     scores = {at: _score(body, at) for at in range(1, len(body)) if _could_be_verb(body, at)}
     _check_is_one_clause(body, scores)
     # Once a likely verb has been seen, later ones probably belong to other clauses.
@@ -51,14 +54,16 @@ def find_verb(body: Sequence[Token]) -> int:
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     if not ranked or scores[ranked[0]] < _LEAST_SCORE:
         raise Unparsed("its main verb was not found")
-    if any(scores[ranked[0]] - scores[at] < _lead_needed(body, ranked[0], at) for at in ranked[1:]):
-        raise Unparsed("two words could be its main verb")
-    _check_subject_is_whole(body[: start_of_adverbs(body, ranked[0])])
-    verb, *after = body[ranked[0] : ranked[0] + 2]
+    best, *others = ranked
+    _check_subject_is_whole(body[: start_of_adverbs(body, best)])
+    verb, *after = body[best : best + 2]
     # As in "Will the man police say stole it be tried?".
     if verb.word in _REPORTING and any(each.entry.is_inflected_verb for each in after):
         raise Unparsed("its subject holds another clause")
-    return ranked[0]
+    return [
+        best,
+        *(at for at in others if scores[best] - scores[at] < _lead_needed(body, best, at)),
+    ]
 
 
 def find_complement(body: Sequence[Token]) -> int:
@@ -84,6 +89,8 @@ def find_complement(body: Sequence[Token]) -> int:
 
 def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
     """The place of the first adverb in "… officially announce", else that of the verb."""
+    if verb > 2 and spell(body[verb - 2 : verb]) == "no longer":
+        return verb - 2
     at = verb
     while at > 1 and _is_verbal_adverb(body[at - 1]):
         if body[at - 1].word in words("all both") and body[at - 2].word in PREPOSITIONS:
@@ -137,7 +144,10 @@ def _follows_bracket(body: Sequence[Token], at: int) -> bool:
 
 def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
     """Less is needed over a word in the object, and more over one that `best` may depend on."""
-    if rival > best and body[best + 1].word in DETERMINERS:
+    if rival > best and (
+        body[best + 1].word in DETERMINERS
+        or (body[best + 1].is_possessive and (body[best].entry.verb_odds or 0) > 0)
+    ):
         return _LEAST_LEAD / 4
     if rival > best or body[best].word == "be":
         return _LEAST_LEAD
@@ -150,7 +160,9 @@ def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
 
 
 def _evidence_before(token: Token) -> float:
-    if token.word in _PRONOUNS or (_is_verbal_adverb(token) and token.word != "first"):
+    if token.word in _PRONOUNS or (
+        _is_verbal_adverb(token) and token.word not in ("first", "next")
+    ):
         return 4.0
     if token.entry.tag == "NN2" or token.word == "people":
         return 2.5
@@ -167,13 +179,17 @@ def _evidence_after(following: Sequence[Token]) -> float:
         return 3.0
     if token.word == "to" and (last.entry.verb_odds or 0) > 0:
         return 1.5
-    if token.word in _OPENS_OBJECT:
+    if token.word in _OPENS_OBJECT or (token.word == "by" and last.word in _OPENS_CHANGE):
         return 4.0
     if token.word in ("or", ",") and (last.entry.verb_odds or 0) > 0:
         return 2.5
     if token.word in MODALS | FINITE_AUXILIARIES | {"of", "be", "have"}:
         return -4.0
-    if token.is_number or token.word in _PARTICLES or token.text in "<>≥≤":
+    if (
+        token.is_number
+        or token.word in _PARTICLES | {"exactly", "better", "worse"}
+        or token.text in "<>≥≤"
+    ):
         return 2.5
     if token.is_name or token.word == "that":
         return 1.5
@@ -217,6 +233,11 @@ def _check_subject_is_whole(subject: Sequence[Token]) -> None:
     is_adverb = last.is_adverb and last.word not in _PLACE_AND_TIME | {"more", "less"}
     if is_adverb or last.word in ("longer", "least"):
         raise Unsure("an adverb may lie outside the negation")
+    # As in "Will the price people pay rise?".
+    if re.search(r"\bthe [a-z]+ (?:people|we|they)$", spell(subject)) and _ends_noun_phrase(
+        subject[-2]
+    ):
+        raise Unparsed("its subject holds another clause")
     is_waiting = False
     for at, token in enumerate(subject[1:], 1):
         is_auxiliary = token.word in MODALS | FINITE_AUXILIARIES

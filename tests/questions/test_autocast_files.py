@@ -160,3 +160,29 @@ def test_a_file_that_is_cut_short_fails(store, tmp_path):
     cut = write(tmp_path, "cut.json", whole.read_text()[:-40])
     assert "damaged JSON" in import_questions(store, [cut])[0].failed[str(cut)]
     assert rows(store, schemas.QUESTIONS) == []
+
+
+def test_a_twin_in_a_full_record_is_known_by_another_source(store, tmp_path):
+    twin = released("M1", question=NO_FERRY, answer="no", crowd=points(("2020-01-02 09:00", 0.25)))
+    found = load(store, tmp_path, release=[twin], dump=legacy(1))
+    assert (found["M1"]["text"], found["M1"]["answer"]) == (FERRY, "yes")
+    assert (forecasts(store, "M1"), rows(store, schemas.CONFLICTS)) == ([[0.75]], [])
+
+
+@pytest.mark.parametrize("row", [released, held_out])
+def test_an_opposite_of_the_platforms_question_lends_it_no_crowd(store, tmp_path, row):
+    idle = "Will the Port Ellery ferry lie idle until 1 March 2020?"
+    twin = row("M1", question=idle, answer="no", crowd=points(("2020-01-02 09:00", 0.25)))
+    load(store, tmp_path, copy=[twin, row("G2"), row("G3")], dump=legacy(1))
+    assert forecasts(store, "M1") == []
+    assert ["negated twin" in reason for reason in reasons(store)] == [True]
+
+
+def test_clear_wording_outranks_a_files_order(store, tmp_path):
+    pairs = [
+        [held_out(f"G{number}", question=NO_FERRY, answer="no"), held_out(f"G{number}")]
+        for number in range(25)
+    ]
+    pairs[0].reverse()
+    found = load(store, tmp_path, test=[row for pair in pairs for row in pair])
+    assert (found["G0"]["text"], found["G0"]["answer"]) == (FERRY, "yes")

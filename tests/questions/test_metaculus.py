@@ -6,22 +6,29 @@ import pytest
 
 from autocast.common import schemas
 from autocast.common.errors import AutocastError
+from autocast.questions.build import build_questions
 from autocast.questions.captures import list_captures, parse_capture
 from autocast.questions.formats import Capture
 from tests.questions.sources import (
     FERRY,
+    fetch,
     forecasts,
     history,
     legacy,
     load,
     post,
     post_question,
+    questions,
     reasons,
+    released,
     rows,
 )
 from tests.synthetic import at
 
 LOG = {"range_min": 1, "range_max": 100, "zero_point": 0}
+COLOURS = ["Red", "Blue", "Other"]
+EXPORTED = "Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time"
+FORECAST = "Question ID,Forecaster ID,Forecaster Username,Start Time"
 YEAR = {"range_min": at("2021-01-01").timestamp(), "range_max": at("2021-01-11").timestamp()}
 
 
@@ -157,9 +164,7 @@ def test_no_name_reaches_the_store(store, tmp_path):
         json.dumps(legacy(3, author_name="Quillon")),
     ]
     archive = export(
-        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,"
-        "Scheduled Close Time\n"
-        f"30001,1,{FERRY},binary,2020-01-01,2020-03-01\n",
+        question_data=f"{EXPORTED}\n30001,1,{FERRY},binary,2020-01-01,2020-03-01\n",
         forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Probability Yes\n"
         "30001,5,Quillon,2020-01-02,0.3\n30001,5,Quillon,2020-01-03,0.4\n"
         "30001,,recency_weighted,2020-01-03,0.5\n",
@@ -178,8 +183,7 @@ def test_no_name_reaches_the_store(store, tmp_path):
 
 def test_an_export_shows_its_logarithmic_scale(store, tmp_path):
     archive = export(
-        question_data="Question ID,Post ID,Question Title,Question Type,Open Time,"
-        "Scheduled Close Time,"
+        question_data=f"{EXPORTED},"
         "Lower Bound,Upper Bound,Open Lower Bound,Open Upper Bound,Continuous Range,Resolution\n"
         '5,1,How many?,numeric,2020-01-01,2020-03-01,1,100,False,True,"[1, 10, 100]",10\n',
         forecast_data="Question ID,Forecaster ID,Forecaster Username,Start Time,Continuous CDF\n"
@@ -193,3 +197,73 @@ def test_an_export_shows_its_logarithmic_scale(store, tmp_path):
 def test_a_response_that_holds_no_post_fails(body):
     with pytest.raises(AutocastError, match=r"forecasts\.example"):
         parse_capture(Capture("metaculus_posts", "https://forecasts.example/", body))
+
+
+def test_a_documentation_sample_overrules_no_real_answer(store, tmp_path):
+    sample = post(resolution="no", resolution_criteria="Resolution Criteria Copy")
+    row = load(store, tmp_path, sample=sample, release=[released("M1")])["M1"]
+    assert (row["answer"], row["background"]) == ("yes", "The quay is being mended.")
+
+
+def test_a_conditional_takes_its_childs_criteria_and_group(store, tmp_path):
+    conditional = {
+        "condition_child": post_question(post_id=5, resolution_criteria="By the harbour log."),
+        "question_yes": post_question(id=30002, resolution="annulled"),
+        "question_no": post_question(id=30003, resolution="yes"),
+    }
+    found = load(store, tmp_path, post={"id": 9, "open_time": None, "conditional": conditional})
+    untaken, taken = found["M9-30002"], found["M9-30003"]
+    assert (untaken["status"], taken["answer"], taken["group_id"]) == ("annulled", "yes", "M5")
+    assert taken["background"].endswith("By the harbour log.")
+
+
+def test_a_choice_added_between_fetches_is_dated(store):
+    for day, options in [(2, ["Red", "Other"]), (5, COLOURS), (9, COLOURS)]:
+        fetch(store, f"2020-01-0{day}", post(type="multiple_choice", options=options))
+    build_questions(store)
+    assert questions(store)["M1"]["choices_changed_at"] == at("2020-01-05")
+
+
+def test_a_legacy_group(store, tmp_path):
+    series = {"history": [{"t": at("2020-01-03").timestamp(), "x1": {"q2": 0.3}}]}
+    members = [
+        legacy(11, title=None, sub_question_label="North", community_prediction=series),
+        legacy(12, title=None, sub_question_label="South", resolution=0.0),
+    ]
+    group = legacy(10, possibilities={}, description="Two piers.", sub_questions=members)
+    found = load(store, tmp_path, group=group)
+    columns = ("text", "answer", "group_id", "background")
+    assert {name: [found[name][each] for each in columns] for name in found if "-" not in name} == {
+        "M11": [f"{FERRY} (North)", "yes", "M10", "Two piers."],
+        "M12": [f"{FERRY} (South)", "no", "M10", "Two piers."],
+    }
+    assert (forecasts(store, "M11"), forecasts(store, "M12")) == ([[0.3]], [])
+
+
+def test_an_export_with_choices_that_changed(store, tmp_path):
+    changes = [["0001-01-01T00:00:00", ["Red", "Other"]], ["2020-01-04T00:00:00+00:00", COLOURS]]
+    archive = export(
+        question_data=f"{EXPORTED},MC Options (All),MC Options History,Resolution\n"
+        f'5,1,Which flag?,multiple_choice,2020-01-01,2020-03-01,"{COLOURS}","{changes}",Blue\n',
+        forecast_data=f"{FORECAST},Probability Yes Per Category\n"
+        '5,,recency_weighted,2020-01-03,"[0.6, None, 0.4]"\n'
+        '5,,recency_weighted,2020-01-05,"[0.2, 0.7, 0.1]"\n',
+    )
+    row = load(store, tmp_path, archive=archive)["M1"]
+    assert (row["choices"], row["answer"]) == (COLOURS, "B")
+    assert row["choices_changed_at"] == at("2020-01-04")
+    assert forecasts(store, "M1") == [[0.6, 0, 0.4], [0.2, 0.7, 0.1]]
+
+
+def test_an_export_with_dates(store, tmp_path):
+    days = ["2021-01-01", "2021-01-06", "2021-01-11"]
+    archive = export(
+        question_data=f"{EXPORTED},Lower Bound,Upper Bound,Open Lower Bound,Open Upper Bound,"
+        "Continuous Range,Resolution\n"
+        f'5,1,When?,date,2020-01-01,2020-03-01,{days[0]},{days[2]},False,True,"{days}",'
+        "2021-01-03 00:00:00+00:00\n",
+        forecast_data=f'{FORECAST},Continuous CDF\n5,,recency_weighted,2020-01-03,"[0, 0.5, 1]"\n',
+    )
+    row = load(store, tmp_path, archive=archive)["M1"]
+    assert (row["is_date"], row["deriv_ratio"], row["answer"]) == (True, 1, "0.2")
+    assert (row["answer_value"], forecasts(store, "M1")) == (at("2021-01-03").timestamp(), [[0.5]])

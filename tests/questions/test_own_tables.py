@@ -7,6 +7,7 @@ from autocast.common import schemas
 from autocast.questions.imports import import_questions
 from tests.questions.sources import (
     FERRY,
+    NO_FERRY,
     forecasts,
     load,
     questions,
@@ -123,3 +124,17 @@ def test_another_encoding_must_be_named(store, tmp_path):
     assert "--encoding" in import_questions(store, [path])[0].failed[str(path)]
     import_questions(store, [path], "windows-1252")
     assert list(originals(store)) == ["Will the café open?"]
+
+
+def test_a_twin_under_a_platforms_id_never_joins_its_original(store, tmp_path):
+    table = f"id,question,answer,forecast,forecast_at\nG1,{NO_FERRY},no,0.2,2020-01-05\n"
+    found = load(store, tmp_path, table=table, release=[released("G1")])
+    assert (found["G1"]["answer"], forecasts(store, "G1")) == ("yes", [])
+    assert originals(store)[NO_FERRY]["answer"] == "no"
+
+
+def test_columns_and_forecasts_that_are_not_used_are_named(store, tmp_path):
+    path = write(tmp_path, "ours.csv", f"Question,Series,Probability,Began\n{FERRY},1,0.4,2020\n")
+    (note,) = import_questions(store, [path])[0].notes
+    assert note.endswith("without these columns: Series, Began.")
+    assert reasons(store) == ["its forecast is left out: it has no `forecast_at`"]

@@ -69,7 +69,7 @@ def test_the_release_and_legacy_metaculus_agree(data, stored, imported):
         )
         assert row["resolved_at"] == parse_instant(each["resolve_time"])
     overruled = {row["origin"] for row in rows(imported, schemas.CONFLICTS) if not row["is_used"]}
-    assert not any(origin.startswith("metaculus") for origin in overruled)
+    assert overruled == {"test_set_w_answers.csv.gz", "openapi_examples.json"}
 
 
 def test_twins_are_found_without_the_negation_file(data, store):

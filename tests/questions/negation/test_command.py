@@ -17,8 +17,8 @@ from autocast.questions.negation.update import update_twins
 from tests.support import json_lines, snapshot
 
 EASY = "Will the bridge open?"
-HARD = "Will Arcadia ban rice and wheat?"
-NOT_BOTH = "Will Arcadia not ban both rice and wheat?"
+HARD = "Will Arcadia ban red rice and wheat?"
+NOT_BOTH = "Will Arcadia not ban both red rice and wheat?"
 FORMULA = "=1+1 growth in Côte d'Azur by 2031?"
 KEY = "sk-synthetic-key"
 
@@ -107,7 +107,7 @@ def test_an_export_never_replaces_a_file(store, tmp_path):
         (f"{EASY},{EASY}", "line 3: its negation equals its original"),
         (f"{EASY},no", "line 3: `negated` must hold"),
         (f"{EASY},ok", "line 3: `negated` must hold"),
-        (f"{HARD},Will Arcadia allow rice or wheat?", "line 3: an earlier row"),
+        (f"{HARD},Will Arcadia allow red rice or wheat?", "line 3: an earlier row"),
         (",Will it not hail?", "line 3: its original is blank"),
         (f"{EASY},If so, will it not open?", "line 3: it has more cells"),
     ],

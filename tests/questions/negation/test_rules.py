@@ -88,12 +88,59 @@ Who will [>not ]win the cup? (Arcadia)
 [A>No] recession in 2031?
 Does the comet [>not ]contain water?
 Is the Harlow conjecture [>not ]true?
+Will [any>no] regional air carrier file for bankruptcy?
+Will [a>no] 90 billion parameter model be trained?
+Will [a>no] city in Arcadia or the Union ban kites?
+Will [some>no] province ban kites?
+Will [>no ]inspectors from Arcadia or Borduria visit?
+Will [>neither ]Elm Bank [or>nor] any of its branches or agents fail?
+Will the leader of [any>no] province resign?
+Will [>no ]more than 100 rockets and shells be fired?
+Will [>fewer than ]3 million people vote?
+Will [>less than ]40% of voters register?
+Will farmers and miners [>not both ]strike?
+Will Arcadia and Borduria [>not both ]publicly condemn the raid?
+Will Arcadia and Borduria [>not ]reunify?
+Will the Ports and Inland Water Board (PIWB) [>not ]grant a licence?
+Will talks on tin and zinc [>not ]resume?
+Will Arcadia [>not ]ban [>both ]rice and wheat?
+Will Arcadia [>not ]impose new tariffs on Borduria over dumping and subsidies?
+Will Arcadia [>not ]next hold an election in May?
+Will the court [>not ]confirm a case outside Elm and Oak?
+Will Ana Reyes [>not ]win [each>every one] of the counties?
+Will Ana Reyes [no longer>still] be mayor in May?
+Will there be [at least one>no] storm in May?
+Will there [>not ]be a recession in [>both ]2031 and 2032?
+Will there [>not ]be a storm in every month of 2031?
+Will core price inflation [>not ]rise by more than 3%?
+Reyes [>not ]to resign in May?
 """
 
 UNSURE = """
 Will Reyes and Vance win 95% of the vote?
 Will the Arts and Local Sports Council close?
-Will farmers and miners strike?
+Will Reyes and Vance each win a county?
+Will Reyes and the Secret of the Lake be released in May?
+Will the bank that lent to Reyes and the firm that sued Vance fail?
+Will the leader of a province resign?
+Will 2000 people attend?
+Will (at least one) magnitude 6 or greater earthquake strike?
+Will a storm hit Arcadia in each of the next three years?
+Will a woman be elected in Arcadia and Borduria?
+Will an Arcadian be more likely to die than a Bordurian?
+Will inflation be higher or lower in 2031?
+Will the rate be lower, the same, or higher than in May?
+Will Ana Reyes resign (and Tom Vance too)?
+Will Ana Reyes sign a bill that bans kites, and Vance veto it?
+Will Ana Reyes fail to appear on any day in May?
+Will Ana Reyes still be mayor or be in jail on 1 May?
+Will the talks fail to resume or collapse?
+Will there be no deal or a delay?
+Will output fall for two quarters?
+Will the price people pay rise?
+Before 2031, will Ana Reyes not be mayor?
+In both 2030 and 2031, will tin fall?
+If Ana Reyes wins, then for every month of 2031, will tin rise?
 Will the leaders of Arcadia and Borduria resign?
 Will the president of Arcadia or Borduria visit?
 Will Arcadia (or Borduria) land on the Moon?
@@ -105,14 +152,13 @@ Will a bus ticket cost more than $3?
 Will at least 1 million deaths be reported in any single month?
 Will at least 100 people be in hospital before June?
 Will at least one bank and one insurer fail?
-Will Arcadia ban rice and wheat?
+Will Arcadia ban white rice and durum wheat?
 Will Ana Reyes win or Tom Vance resign?
-Will Ana Reyes win each of the counties?
 Will Ana Reyes win some counties?
 Will Ana Reyes only win one county?
-Will Ana Reyes no longer be mayor in May?
+Will Ana Reyes no longer be mayor before May?
 Will Ana Reyes resign unless she is pardoned?
-Will the key to any vault be found?
+Will the total of any fund exceed its cap?
 Will the Greens win the city but lose the province?
 Will the talks be suspended until June?
 Will cases exceed 100 for 3 consecutive days?

@@ -8,8 +8,8 @@ from autocast.questions.negation.resolve import is_negation_of, negate_texts, ne
 from autocast.questions.negation.rules import negate
 from autocast.questions.negation.saved import ANSWERS, OVERRIDES, update_entries
 
-BOTH = "Will Arcadia ban rice and wheat?"
-NOT_BOTH = "Will Arcadia not ban both rice and wheat?"
+BOTH = "Will Arcadia ban red rice and wheat?"
+NOT_BOTH = "Will Arcadia not ban both red rice and wheat?"
 
 
 def resolve(store, text, imported=None):
@@ -22,11 +22,11 @@ def test_override_beats_import_beats_endpoint_beats_rules(store):
     update_entries(store, ANSWERS, {BOTH: {"model": "m", "negated": NOT_BOTH}})
     seen.append(negation_inputs(store))
     assert resolve(store, BOTH).text == NOT_BOTH
-    imported = "Will Arcadia fail to ban both rice and wheat?"
+    imported = "Will Arcadia fail to ban both red rice and wheat?"
     assert resolve(store, BOTH, imported).text == imported
-    update_entries(store, OVERRIDES, {BOTH: {"negated": "Will Arcadia allow rice or wheat?"}})
+    update_entries(store, OVERRIDES, {BOTH: {"negated": "Will Arcadia allow red rice or wheat?"}})
     seen.append(negation_inputs(store))
-    assert resolve(store, BOTH, imported).text == "Will Arcadia allow rice or wheat?"
+    assert resolve(store, BOTH, imported).text == "Will Arcadia allow red rice or wheat?"
     assert seen[0] != seen[1] != seen[2]
 
 
@@ -83,9 +83,9 @@ def test_any_other_import_wins(store, original, imported, needs_review):
         BOTH,
         "Will Arcadia ban rice or wheat?",
         "Will Arcadia not ban rice?",
-        "Will Borduria not ban both rice and wheat?",
-        "Will Arcadia not fail to ban rice and wheat?",
-        "Will Arcadia not ban rice and wheat?",
+        "Will Borduria not ban both red rice and wheat?",
+        "Will Arcadia not fail to ban red rice and wheat?",
+        "Will Arcadia not ban red rice and wheat?",
         f"Sure! Here you go:\n{NOT_BOTH}",
     ],
 )
@@ -97,10 +97,7 @@ def test_a_models_answer_must_negate_once_and_say_nothing_else(answer):
     ("original", "twin"),
     [
         ("Will the bridge open?", "Will the bridge not open?"),
-        ("Will the bridge open?", "Will the bridge fail to open?"),
-        ("Will a bank fail in May?", "Will no bank fail in May?"),
-        ("Will more than 9 banks merge?", "Will 9 or fewer banks merge?"),
-        (BOTH, negate(BOTH).text),
+        (BOTH, NOT_BOTH),
     ],
 )
 def test_tells_the_twin_from_the_original(original, twin):
@@ -110,10 +107,20 @@ def test_tells_the_twin_from_the_original(original, twin):
     assert not is_negation_of("Is snow not white?", original)
 
 
-def test_opposites_show_no_direction():
-    above, below = "Will tin close above $9,000?", "Will tin close below $9,000?"
-    assert not is_negation_of(above, below)
-    assert not is_negation_of(below, above)
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Will tin close above $9,000?", "Will tin close below $9,000?"),
+        ("Will the bridge open?", "Will the bridge fail to open?"),
+        ("Will any bank fail in May?", "Will no bank fail in May?"),
+        ("Will more than 9 banks merge?", "Will 9 or fewer banks merge?"),
+        ("Will Arcadia vow to join?", "Will Arcadia vow not to join?"),
+        ("Will a probe land in May?", "Will a probe land in May, not counting crashes?"),
+    ],
+)
+def test_wordings_that_originals_also_use_show_no_direction(one, other):
+    assert not is_negation_of(one, other)
+    assert not is_negation_of(other, one)
 
 
 @pytest.mark.parametrize(
