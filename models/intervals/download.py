@@ -48,6 +48,8 @@ def download_sources(settings: DownloadSettings | None = None) -> Path:
     folder, faults = settings.intervalqa_downloads.expanduser(), []
     retry = Retry(3, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
     with open_session(retry) as session:
+        # So that the length in the header is that of the file, and the time left is right.
+        session.headers["Accept-Encoding"] = "identity"
         for source, names in _FILES.items():
             base = getattr(settings, f"{source}_url").rstrip("/")
             for name in names:

@@ -48,7 +48,8 @@ _RELEASED_NAME = re.compile(r"all_(train|val|valid|validation|dev|test)_std\b", 
 _RELEASED_COLUMNS = Columns(
     {"label": []}, ["label"], others=lambda name: not re.match(r"label$|unnamed|\W*$", name, re.I)
 )
-_SOURCE_IN_NAME = {"squad": "squad", "trivia": "triviaqa", "gsm8k": "gsm8k"}
+_ONE_NUMBER = re.compile(r"\W{0,3}\d[\d.,]{0,40}(?:[^\d.,]{1,20})?")
+_SOURCE_IN_NAME = {"squad": "squad", "trivia": "triviaqa"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def read_entries(path: Path, name: str, encoding: str = "utf-8") -> Iterator[Ent
                 yield from _released(path, released[1].lower(), encoding)
             elif is_json and re.search(r'"paragraphs"\s*:', head):
                 yield from _squad(json.loads("".join(read_lines(path, encoding))))
-            elif is_json and re.search(r'"Data"\s*:', head):
+            elif is_json and re.search(r'"Data"\s*:\s*\[', head):
                 yield from _triviaqa(path)
             elif re.match(r'\s*\{\s*\n\s*"problem"', head):
                 problem = json.loads("".join(read_lines(path, encoding)))
@@ -161,13 +162,15 @@ def _released(path: Path, split: str, encoding: str) -> Iterator[Entry]:
 
 
 def _table(path: Path, name: str, encoding: str) -> Iterator[Entry]:
-    entries = [_entry(row, _source_of(name)) for row in whole_rows(path, _COLUMNS, encoding)]
+    entries = [_entry(row, name) for row in whole_rows(path, _COLUMNS, encoding)]
     if not any(entry.answers for entry in entries):
         raise NoQuestionsError(
             f"{name} has no answers. Put them in a column named answer. Logged labels are read "
             "only from files named like the authors': all_train_std.csv."
         )
-    mark = infer_decimal_comma(answer for entry in entries for answer in entry.answers)
+    answers = (answer for entry in entries for answer in entry.answers)
+    # Text such as "Acts 1,2" says nothing of how the table writes numbers.
+    mark = infer_decimal_comma(each for each in answers if _ONE_NUMBER.fullmatch(str(each)))
     for entry in entries:
         yield replace(entry, decimal_comma=mark) if entry.decimal_comma is None else entry
 
@@ -179,7 +182,7 @@ def whole_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
         yield row
 
 
-def _entry(row: Row, source: str) -> Entry:
+def _entry(row: Row, name: str) -> Entry:
     cells = row.values
     question, answer = str(cells["question"] or ""), cells["answer"]
     options = [cells[letter] for letter in _LETTERS]
@@ -198,13 +201,15 @@ def _entry(row: Row, source: str) -> Entry:
     if isinstance(answer, dict):
         # SQuAD and TriviaQA as the Hugging Face hub has them.
         source = "squad" if "text" in answer else "triviaqa"
-        answer = list(answer["text"]) if "text" in answer else [answer["value"]]
+        return Entry(source, row.place, question, answer.get("text", [answer.get("value")]))
     if isinstance(answer, list):
-        return Entry(source, row.place, question, answer)
+        return Entry(_source_of(name), row.place, question, answer)
     if question and cells["unit"] is not None:
         question = f"{question} (in {cells['unit']})"
     answers = [] if answer is None else [answer]
-    return Entry(str(cells["source"] or source), row.place, question, answers, decimal_comma=None)
+    return Entry(
+        str(cells["source"] or _stem(name)), row.place, question, answers, decimal_comma=None
+    )
 
 
 def _boxed(solution: str) -> list[str]:
@@ -221,5 +226,10 @@ def _boxed(solution: str) -> list[str]:
 
 
 def _source_of(name: str) -> str:
+    """Of a list of questions and aliases, which has nothing else to show where it is from."""
     known = (source for word, source in _SOURCE_IN_NAME.items() if word in name.lower())
-    return next(known, PurePosixPath(name).name.partition(".")[0])
+    return next(known, _stem(name))
+
+
+def _stem(name: str) -> str:
+    return PurePosixPath(name).name.partition(".")[0]

@@ -47,12 +47,11 @@ def train_intervals(
 
     A finished run is skipped, and a killed one resumes. `settings` change the preset's.
     """
-    [job] = plan_intervals(store, preset, loss, settings, dataset, processes)
     require_extra("models")
     # The set's lock, so that it is not built again under the run.
     with store.lock("intervals"):
-        jobs = plan_intervals(store, preset, loss, settings, dataset, processes)
-        report = run_stage(store, RUNS, jobs, runner)
+        [job] = plan_intervals(store, preset, loss, settings, dataset, processes)
+        report = run_stage(store, RUNS, [job], runner)
     if not report.failed:
         run = _open(store, job.unit)
         report.notes.append(f"{run.name}: {run.record['note']}")

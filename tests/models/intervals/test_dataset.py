@@ -40,6 +40,7 @@ FILES = {
     "astronomy_test.csv": (MMLU, "mmlu", 3000),
     "headed.csv": ("question,choice0,choice1,choice2,choice3,answer\nSum?,5,6,7,8,1\n", "mmlu", 6),
     "hub.jsonl": ('{"question": "Sum?", "choices": ["5", "6"], "answer": 0}', "mmlu", 5),
+    "rows.jsonl": ('{"question": "Oars?", "answer": {"value": "8"}}', "triviaqa", 8),
     "clues.csv": (
         "Show Number, Air Date, Round, Category, Value, Question, Answer\n"
         '1,2004-12-31,Jeopardy!,TOWNS,$200,Gates in <i>Tarnwick</i>,"1,001"\n',
@@ -51,7 +52,11 @@ FILES = {
         "jeopardy",
         9,
     ),
-    "quiz.csv": ("Question;Answer\nHow deep is the lake?;3,5 million\n", "quiz", 3_500_000),
+    "pub_trivia.csv": (
+        "Question;Answer\nHow deep is the lake?;3,5 million\n",
+        "pub_trivia",
+        3_500_000,
+    ),
 }
 
 
@@ -123,6 +128,7 @@ def test_the_authors_files_keep_their_splits_and_lose_their_leaks(store, tmp_pat
     ("name", "text", "message"),
     [
         ("a.csv", 'question,answer\nHow far?,"1,234"', "line 2.*--decimal-mark"),
+        ("a.csv", 'question,answer\nWhere?,"Acts 1,2"\nHow far?,"1,234"', "line 3"),
         ("a.csv", "question,label\nHow far?,3", "column named answer"),
         ("a.csv", "question,answer\nWho?,Ida", "not_a_number 1"),
         ("a.csv", "question,answer\nHow far?,1,234", "more cells"),
