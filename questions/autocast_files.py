@@ -1,7 +1,6 @@
 """The files released with the Autocast paper: questions as JSON or CSV, and negations."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from autocast.common.tabular import Columns, Row
 from autocast.questions import fields
 from autocast.questions.formats import Capture, Format
 from autocast.questions.records import Crowd, Record, SetAside, Status, microseconds
+from autocast.questions.twins import holds_twins
 
 _RELEASE_FIELDS = ("question", "qtype", "choices", "publish_time", "close_time")
 _OTHER_FIELDS = ("id", "background", "status", "crowd", "tags", "source_links")
@@ -70,21 +70,22 @@ def _parse_questions(capture: Capture) -> list[Record | SetAside]:
 
 
 def _mark_possible_twins(items: list[Record | SetAside]) -> list[Record | SetAside]:
-    """Once one id has two texts, no true/false row of the file can be taken for an original."""
-    texts: dict[str, list[str | None]] = defaultdict(list)
-    for item in items:
-        if isinstance(item, Record) and item.qtype == "t/f" and item.question_id:
-            texts[item.question_id].append(item.text)
-    has_twins = any(len(set(each)) > 1 for each in texts.values())
-    return [
-        replace(item, may_be_twin=True, is_first_of_its_id=item.text == texts[item.question_id][0])
-        if isinstance(item, Record)
-        and item.qtype == "t/f"
-        and item.question_id
-        and (has_twins or item.may_be_twin)
-        else item
+    """In a file with twins, no true/false row can be taken for an original."""
+    binary = [
+        item
         for item in items
+        if isinstance(item, Record) and item.qtype == "t/f" and item.question_id
     ]
+    has_twins = holds_twins(binary)
+    first_texts = {each.question_id: each.text for each in reversed(binary)}
+    marked = {
+        each.place: replace(
+            each, may_be_twin=True, is_first_of_its_id=each.text == first_texts[each.question_id]
+        )
+        for each in binary
+        if has_twins or each.may_be_twin
+    }
+    return [marked.get(item.place, item) for item in items]
 
 
 def _question(place: str, row: Mapping[str, Any], day_first: bool | None) -> Record:

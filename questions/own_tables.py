@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from autocast.common.cells import infer_day_first, parse_instant, parse_number
+from autocast.common.cells import infer_day_first, infer_decimal_comma, parse_instant, parse_number
 from autocast.common.tabular import Columns
 from autocast.questions import fields
 from autocast.questions.formats import Capture, Format
@@ -99,18 +99,27 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
     rows = [row.values for row in capture.json_records()]
     dated = (*_TIMES, "range_min", "range_max", "answer")
     day_first = infer_day_first(row["values"].get(name) for row in rows for name in dated)
+    figures = (
+        str(row["values"].get(name))
+        for row in rows
+        if not row["values"].get("choices")
+        for name in ("range_min", "range_max", "answer", "answer_value", "forecast")
+    )
+    decimal_comma = infer_decimal_comma(each for each in figures if not _DATE.search(each))
     for row in rows:
         if row["error"]:
             yield SetAside(row["place"], row["error"])
             continue
-        item = fields.or_set_aside(row["place"], _question, row["values"], day_first)
+        item = fields.or_set_aside(row["place"], _question, row["values"], day_first, decimal_comma)
         yield item
         has_forecast = _word(row["values"]["forecast"]) not in _NOTHING
         if isinstance(item, Record) and has_forecast and item.crowd is None:
             yield SetAside(item.place, "its forecast is left out: it has no `forecast_at`")
 
 
-def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> Record:
+def _question(
+    place: str, cells: Mapping[str, Any], day_first: bool | None, decimal_comma: bool | None
+) -> Record:
     choices = fields.read_choices(cells["choices"])
     blanks = _NOTHING - set(map(_word, choices))
     row = {name: None if _word(cell) in blanks else cell for name, cell in cells.items()}
@@ -153,7 +162,7 @@ def _question(place: str, cells: Mapping[str, Any], day_first: bool | None) -> R
     elif record.qtype == "mc":
         record = replace(record, choices=choices, answer=_choice(answer, choices))
     else:
-        record = replace(record, **_quantities(row, answer, day_first))
+        record = replace(record, **_quantities(row, answer, day_first, decimal_comma))
     return replace(record, crowd=_crowd(row["forecast"], times["forecast_at"], record))
 
 
@@ -209,14 +218,18 @@ def _choice(answer: object, choices: tuple[str, ...]) -> str | None:
     return next(named, None) or fields.choice_lettered(answer, choices)
 
 
-def _quantities(row: Mapping[str, Any], answer: object, day_first: bool | None) -> dict[str, Any]:
+def _quantities(
+    row: Mapping[str, Any], answer: object, day_first: bool | None, decimal_comma: bool | None
+) -> dict[str, Any]:
     if row["range_min"] is None or row["range_max"] is None:
         raise ValueError("it is numeric and lacks a `min` or a `max`, which its 0-1 position needs")
     is_date = _word(row["qtype"]) == "date" or _word(row["is_date"]) == "true"
     is_date = is_date or bool(_DATE.search(_word(row["range_max"])))
 
     def read(cell: object) -> float:
-        return parse_instant(cell, day_first).timestamp() if is_date else parse_number(cell)
+        if is_date:
+            return parse_instant(cell, day_first).timestamp()
+        return parse_number(cell, decimal_comma)
 
     return {
         "range_min": read(row["range_min"]),

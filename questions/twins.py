@@ -1,7 +1,7 @@
 """Tell twins from originals in files that list both under one id."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,14 +18,24 @@ _DENIAL = re.compile(
     re.IGNORECASE,
 )
 _FEWEST_LONE_ROWS, _ROWS_PER_DENIAL = 3, 8
+# Far more than chance would put among originals.
+_FEWEST_DENIALS, _DENIAL_SHARE = 10, 0.25
 _UNDECIDED = (
     "it may be the negated twin of its question; import the negation file, or, if it is an "
-    "original, give its file a status column"
+    "original, import it as a table of your own, with no `qtype` column"
 )
 _OPPOSED = (
     "both its text and its answer differ from the platform's, so it may be the negated twin; "
     "import the negation file"
 )
+
+
+def holds_twins(records: Sequence[Record]) -> bool:
+    """Whether a file's true/false records show that twins are among them."""
+    ids = {each.question_id for each in records}
+    has_pairs = len({(each.question_id, each.text) for each in records}) > len(ids)
+    denials = sum(map(_denies, records))
+    return has_pairs or denials >= max(_FEWEST_DENIALS, _DENIAL_SHARE * len(records))
 
 
 def restore_originals(
@@ -45,21 +55,16 @@ def restore_originals(
             yield SetAside.of(record, _OPPOSED)
         else:
             yield record
-    twin_is_first = _orders(rows)
+    ordered = _in_release_order(rows)
     without_twins = _without_twins(rows)
     for (capture_id, _), listed in rows.items():
         for row in listed:
             partner = next((each for each in listed if each.text != row.text), None)
             original = known.original_of(row, partner) or _by_pair(
-                row, partner, twin_is_first.get(capture_id)
+                row, partner, capture_id in ordered
             )
-            is_only_text = not known.originals.get(row.question_id)
-            if (
-                original is None
-                and is_only_text
-                and capture_id in without_twins
-                and not _denies(row)
-            ):
+            is_plain = capture_id in without_twins and not _denies(row)
+            if original is None and is_plain and not known.originals.get(row.question_id):
                 original = row.text
             if original is None:
                 yield SetAside.of(row, _UNDECIDED)
@@ -133,12 +138,12 @@ class _Known:
         return next((each for each in lone if is_negation_of(row.text or "", each)), None)
 
 
-def _by_pair(row: Record, partner: Record | None, twin_is_first: bool | None) -> str | None:
+def _by_pair(row: Record, partner: Record | None, is_ordered: bool) -> str | None:
     if partner is None:
         return None
     is_twin = _reads_as_twin(row, partner)
-    if is_twin is None and twin_is_first is not None:
-        is_twin = row.is_first_of_its_id == twin_is_first
+    if is_twin is None and is_ordered:
+        is_twin = row.is_first_of_its_id
     return None if is_twin is None else partner.text if is_twin else row.text
 
 
@@ -148,21 +153,18 @@ def _reads_as_twin(row: Record, partner: Record) -> bool | None:
     return None if is_twin == is_negation_of(other, one) else is_twin
 
 
-def _orders(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> dict[str, bool]:
-    """For each capture that keeps to one order, whether the twin comes first."""
-    votes: dict[str, Counter[bool]] = defaultdict(Counter)
+def _in_release_order(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> set[str]:
+    """The captures that list each twin first. Sorting by length would list it last."""
+    votes: dict[str, list[bool]] = defaultdict(list)
     for (capture_id, _), listed in rows.items():
         by_place = {row.is_first_of_its_id: row for row in listed}
-        if (
-            len(by_place) == 2
-            and (vote := _reads_as_twin(by_place[True], by_place[False])) is not None
-        ):
-            votes[capture_id][vote] += 1
+        vote = _reads_as_twin(by_place[True], by_place[False]) if len(by_place) == 2 else None
+        if vote is not None:
+            votes[capture_id].append(vote)
     return {
-        capture_id: order
-        for capture_id, counted in votes.items()
-        for order, count in counted.items()
-        if count >= max(_ORDER_PAIRS, _ORDER_SHARE * counted.total())
+        capture_id
+        for capture_id, cast in votes.items()
+        if sum(cast) >= max(_ORDER_PAIRS, _ORDER_SHARE * len(cast))
     }
 
 

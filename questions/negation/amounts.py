@@ -46,7 +46,9 @@ _AMOUNT = re.compile(
     r"half\b|\d+[a-z]+ of |an? (?:third|quarter|dozen|hundred|thousand|\w+illion) "
 )
 # Nobody asks whether exactly a million people will do something: it is a threshold.
-_ROUND_AMOUNT = re.compile(r"\d+% of |(?:[\d,]+,000|[\d.]+ [mb]illion) (?:people|NAME|[a-z]+s)\b")
+_ROUND_AMOUNT = re.compile(
+    r"[1-9]\d*% of |(?:[\d,]+,000|[\d.]+ [mb]illion) (?:people|NAME|[a-z]+s)\b"
+)
 FRACTIONS = words("third quarter fourth fifth sixth eighth tenth")
 QUANTIFIERS = words(
     "all both each every everyone everybody everything most many much few several some only "

@@ -43,6 +43,7 @@ _EXISTENTIALS = re.compile(
 # "Not … each" and "not … someone" deny too little, and these do not.
 _UNDER_NOT = {"each": "every"} | {f"some{end}": f"any{end}" for end in ("one", "body", "thing")}
 _OUTSCOPES_OWN_NEGATIVE = re.compile(r"\b(?:either|nor|yet)\b|^fail .*\b(?:any|each|every)\b")
+_NEW_SUBJECT = re.compile(r"(?:(, and)|\band|\bor)(?: NAME)+$")
 _NEGATIVES = words("no not never neither none nothing nobody")
 _LASTING_VERBS = words("remain stay last continue keep maintain serve survive")
 _OPPOSITE_PAIRS = {"either": ("or", "neither", "nor"), "neither": ("nor", "either", "or")}
@@ -53,6 +54,10 @@ def check_reach(predicate: Sequence[Token]) -> None:
     """Refuse a predicate of which a part lies outside even a negative subject."""
     if found := _OUTSCOPES_ANY_NEGATION.search(spell(main_clause(predicate))):
         raise Unsure(f"“{found[0]}” may lie outside the negation")
+    if _joins_clauses(main_clause(predicate)) or (
+        ", and" in spell(predicate) and _joins_clauses(predicate)
+    ):
+        raise Unsure("it asks more than one thing")
     if _OFFERS_CHOICE.search(spell(predicate)):
         raise Unsure("it is not a yes-or-no question")
 
@@ -64,8 +69,7 @@ def _check_reach_of_not(predicate: Sequence[Token]) -> None:
         raise Unsure(f"“{found[0]}” may lie outside the negation")
     if "until" in spelled.split() and not any(each.word in _LASTING_VERBS for each in clause[:2]):
         raise Unsure("“not … until” has two readings")
-    rest = predicate[len(clause) :]
-    if _joins_verbs(rest, "and") or _joins_clauses(rest):
+    if _joins_verbs(predicate[len(clause) :], "and"):
         raise Unsure("“and” may lie outside the negation")
 
 
@@ -131,10 +135,12 @@ def _may_join_verbs(tokens: Sequence[Token]) -> bool:
 
 
 def _joins_clauses(tokens: Sequence[Token]) -> bool:
-    """As in "…, and Vance veto it"."""
+    """As in "…, and Vance veto it", or "… or Vance resign"."""
     return any(
-        spell(tokens[at : at + 3]) == ", and NAME" and token.entry.verb_odds is not None
-        for at, token in enumerate(tokens[3:])
+        (found := _NEW_SUBJECT.search(spell(tokens[:at])))
+        and token.entry.verb_odds is not None
+        and (found[1] or token.entry.verb_odds > 1)
+        for at, token in enumerate(tokens)
     )
 
 

@@ -133,6 +133,8 @@ def _negate_clause(subject: Sequence[Token], predicate: Sequence[Token], verb: i
         return negate_predicate(predicate, verb)
     if any(token.word in ("not", "no", "never", "both", "all") for token in predicate[:verb]):
         raise Unsure("both its subject and its verb are quantified")
+    if re.match(r"\S+ , or (?:any|an?) ", spell(predicate)):
+        raise Unsure("its subject has several parts")
     if outscopes_no and subject[0].word in ("a", "an"):
         raise Unsure(f"“{outscopes_no[0].split()[0]}” may lie outside the negation")
     return edits

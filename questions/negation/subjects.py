@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from autocast.questions.negation.amounts import (
     AMOUNTS,
@@ -71,11 +72,8 @@ _SAID_OF_A_KIND = re.compile(
 )
 # "The leader of a province" may be any one of them, and "the price of a ticket" is one figure.
 _OF_SOME_ONE = re.compile(
-    r"(?:the )?(?:\S+ )?(?P<noun>\S+) of (?P<article>an?|any) (?!.* (?:and|any) )"
-)
-_MEASURES = words("price cost value number total average share rate size risk odds probability")
-_OF_A_MEMBER = words(
-    "leader head president chief NAME chair chairman owner founder governor mayor members shares"
+    r"(?:the )?(?:\S+ )?(?:leader|head|president|chief|NAME|chair|chairman|owner|founder|governor"
+    r"|mayor|members|shares) of (an?|any) (?!.* (?:and|any) )"
 )
 # What follows these is part of the noun phrase that they are in.
 _NESTED_OR = re.compile(
@@ -90,8 +88,11 @@ _SUM = re.compile(r"[%$€£]|\b(?:than|least|combined|total|majority|half|\S+il
 _DEFINITE_PAIR = re.compile(r"the .* and the |.* and (?:its|his|her|their) ")
 # "Experts from A or B", of which "no experts from A or B" is the complement.
 _BARE_PLURAL = re.compile(
-    r"(?!the |either |its )(?:[a-z]+ |NAME )?(?:[a-z]+s from|members of) "
-    r"(?!.*\b(?:and|an?|any)\b).*"
+    r"(?!the |either |its )(?:[a-z]+ |NAME )?(?:members|experts|officials|troops|inspectors) "
+    r"(?:from|of) (?!.*\b(?:and|an?|any)\b).*"
+)
+_SECOND_SUBJECT = re.compile(
+    r"\b(?:or|and) (?:an?|the|any|another|one|no|at least)\b|[a-z] or(?: NAME)+$"
 )
 _PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
 # What A and B can only do together.
@@ -136,10 +137,9 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
     if not is_quantity(subject) and (some := _OF_SOME_ONE.match(phrase)):
-        if some["article"] == "any" and some["noun"] not in _MEASURES - {"price"}:
-            return [replace([next(token for token in head if token.word == "any")], "no")]
-        if some["noun"] in _OF_A_MEMBER:
+        if some[1] != "any":
             raise Unsure("its subject is quantified")
+        return [replace([next(token for token in head if token.word == "any")], "no")]
     if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
         raise Unsure("its subject is quantified")
     if joining_ands(head) and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
@@ -163,7 +163,7 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     ):
         raise Unsure("its subject is an amount")
     spelled = _NESTED_OR.sub("", _RANGE.sub("", spell(_up_to(rest, RELATIVES))))
-    if re.search(r"\b(?:or|and) (?:an?|the|any|another|one|no|at least)\b", spelled):
+    if _SECOND_SUBJECT.search(spelled):
         if opening in ("a", "an") and " and " not in spelled:
             return _negate_alternatives(phrase)
         raise Unsure("its subject has several parts")
@@ -178,6 +178,8 @@ def _deny_of_all(subject: Sequence[Token], predicate: Sequence[Token]) -> list[E
     is_pair = (
         "," not in texts
         and len(joining_ands(subject)) == 1
+        # Not "arts and crafts sales".
+        and not any(one.entry.tag == other.entry.tag == "NN2" for one, other in pairwise(subject))
         and not any(token.word in PREPOSITIONS for token in first)
         and (first[-1].entry.tag == "NN2" or _DEFINITE_PAIR.match(spell(subject)))
     )
@@ -207,10 +209,7 @@ def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
     has_either = subject[0].word == "either"
     if places and spell(subject[places[0] :]).startswith("or any "):
         places = places[:1]  # Any later "or" lies under the "any".
-    if (
-        _BARE_PLURAL.fullmatch(spell(subject))
-        and _up_to(subject, PREPOSITIONS)[-1].entry.tag == "NN2"
-    ):
+    if _BARE_PLURAL.fullmatch(spell(subject)):
         return [insert_before(subject[0], "no")]
     if len(places) != 1 or any(token.word == "and" for token in subject):
         raise Unsure("its subject has several parts")

@@ -186,3 +186,18 @@ def test_clear_wording_outranks_a_files_order(store, tmp_path):
     pairs[0].reverse()
     found = load(store, tmp_path, test=[row for pair in pairs for row in pair])
     assert (found["G0"]["text"], found["G0"]["answer"]) == (FERRY, "yes")
+
+
+def test_a_file_that_lists_twins_last_decides_no_unclear_pair(store, tmp_path):
+    pairs = [(FERRY, NO_FERRY)] * 25 + [(KEEPS, FERRY)]
+    listed = [
+        held_out(f"G{number}", question=text) for number, pair in enumerate(pairs) for text in pair
+    ]
+    assert "G25" not in load(store, tmp_path, test=listed)
+
+
+def test_full_records_worded_as_twins_wait_for_the_negation_file(store, tmp_path):
+    twins = [released(f"G{number}", question=NO_FERRY, answer="no") for number in range(10)]
+    assert load(store, tmp_path, release=twins) == {}
+    found = load(store, tmp_path, negations=[{"id": "G1", "original": FERRY, "negated": NO_FERRY}])
+    assert (found["G1"]["text"], found["G1"]["answer"]) == (FERRY, "yes")

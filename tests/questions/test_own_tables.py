@@ -138,3 +138,10 @@ def test_columns_and_forecasts_that_are_not_used_are_named(store, tmp_path):
     (note,) = import_questions(store, [path])[0].notes
     assert note.endswith("without these columns: Series, Began.")
     assert reasons(store) == ["its forecast is left out: it has no `forecast_at`"]
+
+
+@pytest.mark.parametrize("figures", ["4.000;1000,5", "4,000;1000.5"])
+def test_other_figures_show_what_marks_thousands(store, tmp_path, figures):
+    load(store, tmp_path, table=f"question;min;max;answer\nHow many berths?;0;{figures}\n")
+    (row,) = originals(store).values()
+    assert (row["range_max"], row["answer_value"]) == (4000, 1000.5)

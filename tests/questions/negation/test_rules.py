@@ -113,6 +113,7 @@ Will there be [at least one>no] storm in May?
 Will there [>not ]be a recession in [>both ]2031 and 2032?
 Will there [>not ]be a storm in every month of 2031?
 Will core price inflation [>not ]rise by more than 3%?
+Will [>neither ]a court [or>nor] Congress block the plan?
 Reyes [>not ]to resign in May?
 """
 
@@ -130,6 +131,11 @@ Will a woman be elected in Arcadia and Borduria?
 Will an Arcadian be more likely to die than a Bordurian?
 Will inflation be higher or lower in 2031?
 Will the rate be lower, the same, or higher than in May?
+Will any bank fail, or any insurer?
+Will the absence of any deal cause a crisis?
+Will exports from Arcadia or Borduria exceed $1bn?
+Will arts and crafts sales rise?
+Will 0% of banks fail?
 Will Ana Reyes resign (and Tom Vance too)?
 Will Ana Reyes sign a bill that bans kites, and Vance veto it?
 Will Ana Reyes fail to appear on any day in May?
