@@ -17,7 +17,7 @@ from autocast.common.store import Store
 from autocast.release import audit_tables
 from autocast.release.checksums import CHECKSUMS, files_in
 from autocast.release.findings import Finding
-from autocast.release.wording import in_a_series_with, near_identical_pairs
+from autocast.release.wording import in_a_series_with, near_identical
 
 _DOCUMENTS = {"README.md", "release.json", "provenance.json", "audit.json", "croissant.json"}
 
@@ -166,9 +166,10 @@ def _wording(tables: duckdb.DuckDBPyConnection, blocks: bool) -> Iterator[Findin
     train, validation, test = (
         tables.execute(query, [split]).fetchall() for split in ("train", "validation", "test")
     )
-    pairs = near_identical_pairs(train + validation, test) | near_identical_pairs(train, validation)
-    meaning = "pairs of near-identical questions in two of train, validation and test"
-    yield Finding.of("near_identical_across_splits", meaning, blocks, map(" ~ ".join, pairs))
+    pairs = near_identical(train, validation) | near_identical(train + validation, test)
+    meaning = "training questions with a near-identical one in a later split"
+    found = map(" ~ ".join, pairs.items())
+    yield Finding.of("near_identical_across_splits", meaning, blocks, found)
     meaning = "test questions that differ from a training question only in dates or numbers"
     yield Finding.of("series", meaning, False, in_a_series_with(test, train + validation))
 

@@ -11,7 +11,7 @@ from typing import Any
 from autocast.common.days import ONE_DAY, day_of, end_of, forecast_span, start_of, version_as_of
 from autocast.common.releases import SPLITS
 from autocast.release.rules import Rules
-from autocast.release.wording import near_identical_pairs
+from autocast.release.wording import near_identical
 
 Question = dict[str, Any]
 Version = dict[str, Any]
@@ -169,7 +169,7 @@ def _resembling(rows: list[Question], others: list[Question]) -> set[str]:
         [(_original(row), version["text"]) for row in side for version in row["versions"]]
         for side in (rows, others)
     )
-    return {original for original, _ in near_identical_pairs(ours, theirs)}
+    return set(near_identical(ours, theirs))
 
 
 def _original(row: Question) -> str:

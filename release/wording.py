@@ -48,11 +48,15 @@ class _Wording:
     numbers: frozenset[str]
 
 
-def near_identical_pairs(ones: Texts, others: Texts) -> set[tuple[str, str]]:
-    """The ids of near-identical questions, one from each side. A side is ids with their texts."""
+def near_identical(ones: Texts, others: Texts) -> dict[str, str]:
+    """For each of `ones` that has any, its first match among `others`. Both are ids with texts."""
     left, right = _by_wording(ones), _by_wording(others)
-    pairs = {*_covered(left, right), *((one, other) for other, one in _covered(right, left))}
-    return {(a, b) for one, other in pairs for a in left[one] for b in right[other]}
+    firsts = {wording: min(ids) for wording, ids in right.items()}
+    matches: dict[str, str] = {}
+    for one, other in chain(_covered(left, right), ((b, a) for a, b in _covered(right, left))):
+        for question_id in left[one]:
+            matches[question_id] = min(firsts[other], matches.get(question_id, firsts[other]))
+    return matches
 
 
 def in_a_series_with(ones: Texts, others: Texts) -> set[str]:

@@ -48,6 +48,8 @@ def test_mlcroissant_validates_the_metadata_and_reads_rows_through_it(release, c
     assert "not standard" not in caplog.text
     for record_set in dataset.metadata.record_sets:
         assert list(dataset.records(record_set.id))
+    fields = dataset.metadata.record_sets[0].fields
+    assert [field.name for field in fields if field.repeated] == ["choices"]
     rows = list(dataset.records("questions_train"))
     assert [row["questions_train/answer"] for row in rows] == [b"yes", b"no", b"C"]
     assert rows[2]["questions_train/choices"] == [b"Ada", b"Bo", b"Cy"]

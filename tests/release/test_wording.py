@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocast.release.wording import SHARED_WORDS, _parse, near_identical_pairs
+from autocast.release.wording import SHARED_WORDS, _parse, near_identical
 
 LONG = "Will armed groups from {} cross the northern river border and seize any town by June 2020?"
 
@@ -25,8 +25,8 @@ LONG = "Will armed groups from {} cross the northern river border and seize any 
     ],
 )
 def test_which_wordings_are_near_identical(one, other, are_alike):
-    assert bool(near_identical_pairs([("a", one)], [("b", other)])) == are_alike
-    assert bool(near_identical_pairs([("a", other)], [("b", one)])) == are_alike
+    assert bool(near_identical([("a", one)], [("b", other)])) == are_alike
+    assert bool(near_identical([("a", other)], [("b", one)])) == are_alike
 
 
 WORDS = ["dam", "mill", "vote", "open", "river", "Arvale", "arvale", "Bo", "7", "June"]
@@ -39,5 +39,7 @@ def test_the_search_finds_what_comparing_every_pair_finds(ones, others):
         shared = len(a.words & b.words) >= SHARED_WORDS * len(a.words | b.words)
         return shared and (a.marks <= b.words or b.marks <= a.words)
 
-    expected = {(a, b) for a in ones for b in others if are_alike(_parse(a), _parse(b))}
-    assert near_identical_pairs([(a, a) for a in ones], [(b, b) for b in others]) == expected
+    expected = {
+        a: b for a in ones for b in sorted(others, reverse=True) if are_alike(_parse(a), _parse(b))
+    }
+    assert near_identical([(a, a) for a in ones], [(b, b) for b in others]) == expected
