@@ -24,6 +24,9 @@ _DESCRIBES_OBJECT = re.compile(
     r"|(?:an?|any|its|their|new) .* (?:involving|regarding|concerning|over|about)(?: \S+){1,8}"
     r"|(?:\S+ ){1,3}(?:plan|proposal|bill|law|agreement|deal|resolution) (?:to|on)(?: \S+){1,6})"
 )
+_JOINT_SOURCE_OR_SUM = re.compile(
+    r"\baccording to (?:the |NAME )+AND(?: the| NAME)+$|\bAND (?:the |NAME )+combined\b"
+)
 
 
 def joining_ands(tokens: Sequence[Token]) -> list[int]:
@@ -48,7 +51,9 @@ def add_both(clause: Sequence[Token]) -> list[Edit]:
     before, after = clause[: places[0]], clause[places[0] + 1 :]
     later_verbs = [at for at in places[1:] if opens_with_verb(clause[at + 1 :])]
     if after and not later_verbs and not words(", or") & {token.word for token in before}:
-        if opens_with_verb(after):
+        if len(before) > 3 and before[-2].word == "to" and _are_verbs(before[-1], after[0]):
+            return []  # "… pass a bill to repeal and replace it"
+        if opens_with_verb(after) or (len(before) == 1 and _are_verbs(before[0], after[0])):
             # In "agree to resign and leave" the second verb is as much agreed to as the first.
             has_infinitive = any(
                 token.word == "to" and opens_with_verb(before[at + 1 :])
@@ -67,7 +72,13 @@ def opens_with_verb(tokens: Sequence[Token]) -> bool:
     return first is not None and (first.entry.verb_odds or 0) > 0
 
 
+def _are_verbs(*tokens: Token) -> bool:
+    return all(token.entry.verb_odds is not None for token in tokens)
+
+
 def _describes_object(before: Sequence[Token], after: Sequence[Token]) -> bool:
+    if _JOINT_SOURCE_OR_SUM.search(f"{spell(before)} AND {spell(after)}"):
+        return True
     return (
         bool(after and _DESCRIBES_OBJECT.fullmatch(spell(before)))
         and after[0].word not in ARTICLES
@@ -83,11 +94,18 @@ def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | N
         return before[-1] if after[0].is_number and _is_one_word(after) else None
     if after[0].word in _DOWNWARD:
         return next((token for token in reversed(before) if token.word in _UPWARD), None)
+    if re.match(r"be \S+ by ", spell(before)) and after[0].entry.tag in ("VVN", "VVD"):
+        return before[1]
     start = next((at for at in range(len(before), 0, -1) if not before[at - 1].is_name), 0)
+    has_article = after[0].word == "the"
+    after = after[has_article:]
     end = next((at for at, token in enumerate(after) if not token.is_name), len(after))
     if not (0 < start < len(before) and end) or any(token.is_possessive for token in after[:end]):
         return None
-    opens = start == 1 or before[start - 1].word in words("in on to against from")
+    # "The US and Canada" are two, and "the Ports and Harbours" may be one.
+    if before[start - 1].word == "the" and (has_article or before[-1].text.isupper()):
+        start -= 1
+    opens = start == 1 or before[start - 1].word in words("in on to against from by")
     closes = end == len(after) or after[end].word in PREPOSITIONS - {"of"}
     return before[start] if opens and closes else None
 

@@ -33,7 +33,7 @@ _OUTSCOPES_NOT = re.compile(
     r"(?:at least|\S+ or more|\S+ consecutive"
     r"|(?:more than \S+|most|(?<!in )(?:two|three|four|five|\d\d?)|\S+(?= quarters))"
     r" (?:day|month|quarter|occasion)s)"
-    r"|while(?! (?:\S+ing|in|on|it|he|she|still)\b))(?!\S)"
+    r"|while(?! (?:\S+ing|in|on|it|he|she|still|(?:NAME )+is)\b))(?!\S)"
 )
 # After "not", each of these must become "any".
 _EXISTENTIALS = re.compile(
@@ -44,6 +44,10 @@ _EXISTENTIALS = re.compile(
 _UNDER_NOT = {"each": "every"} | {f"some{end}": f"any{end}" for end in ("one", "body", "thing")}
 _OUTSCOPES_OWN_NEGATIVE = re.compile(r"\b(?:either|nor|yet)\b|^fail .*\b(?:any|each|every)\b")
 _NEW_SUBJECT = re.compile(r"(?:(, and)|\band|\bor)(?: NAME)+$")
+# "Not in at least 3 states" has two readings, and "in fewer than 3 states" has one.
+_IN_AT_LEAST = re.compile(
+    r"(?!.*\b(?:any\w*|each|every|and|or|no|not|fail|to)\b)((?:\S+ ){1,4}in) at least \w+ .*"
+)
 _NEGATIVES = words("no not never neither none nothing nobody")
 _LASTING_VERBS = words("remain stay last continue keep maintain serve survive")
 _OPPOSITE_PAIRS = {"either": ("or", "neither", "nor"), "neither": ("nor", "either", "or")}
@@ -75,6 +79,10 @@ def _check_reach_of_not(predicate: Sequence[Token]) -> None:
 
 def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
     """`predicate` starts with any adverbs, and has its verb at `verb`."""
+    if (count := _IN_AT_LEAST.fullmatch(spell(predicate))) and not verb:
+        at = len(count[1].split())
+        if predicate[at + 2].is_number and predicate[at + 2].word not in ("one", "1"):
+            return [replace(predicate[at : at + 2], "fewer than")]
     _check_reach_of_not(predicate)
     both = add_both(main_clause(predicate))
     first = predicate[0]

@@ -97,10 +97,11 @@ _SECOND_SUBJECT = re.compile(
 _PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
 # What A and B can only do together.
 _JOINT_ACT = re.compile(
-    r"both |all |(?:\w+ly )?(?:meet|agree|merge|marry|divorce)"
+    r"both |all |(?:\w+ly )?(?:meet|agree|merge|marry|divorce|exchange \S+)"
     r"(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
     r"|\S+ (?:(?!the |with )\S+ ){0,5}(?:agreement|deal|ceasefire|treaty|talks|negotiations"
-    r"|relations|ties|meeting|summit|merger|debate|war|exchange|hands|married)\b(?!.* with )"
+    r"|relations|ties|meeting|summit|merger|debate|war|clash|confrontation"
+    r"|exchange|hands|married)\b(?!.* with )"
     r"|.*\b(?:each other|together|jointly|reunify|reunite)\b"
 )
 

@@ -114,6 +114,13 @@ Will there [>not ]be a recession in [>both ]2031 and 2032?
 Will there [>not ]be a storm in every month of 2031?
 Will core price inflation [>not ]rise by more than 3%?
 Will [>neither ]a court [or>nor] Congress block the plan?
+Will the senate [>not ]pass a bill to repeal and replace the tax?
+Will Arcadia [>not both ]launch and land a probe?
+Will the Greens [>not ]control [>both ]the House and the Senate?
+Will Reyes [>not ]be [>both ]impeached by the House and convicted by the Senate?
+Will 2031 [>not ]be the warmest year, according to the Met and the Bureau?
+Will cases rise in [at least>fewer than] 30 provinces?
+Will Vance [>not ]visit while Reyes is mayor?
 Reyes [>not ]to resign in May?
 """
 
