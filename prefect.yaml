@@ -1,4 +1,4 @@
-# `prefect deploy --all` creates these deployments. docs/operations.md shows how to start the workers.
+# `prefect deploy --all` creates these deployments. docs/refresh.md shows how to start the workers.
 # They run the Autocast that is installed on each worker, with that worker's AUTOCAST_* settings.
 name: autocast
 pull:

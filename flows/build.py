@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime
+from functools import partial
 
 from prefect import flow
 
@@ -22,10 +23,15 @@ def rebuild(
     fetch: bool = True,
     root: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Report]:
-    """Build the corpus of these days, then the questions, the shards and retrieval."""
-    days = days_between(first, last)
-    return _build("rebuild", lambda: stages.corpus(days, source, root), fetch, root, workers)
+    """Build the corpus of these days, then the questions, the shards and retrieval.
+
+    Units run on the Dask cluster at `scheduler`, or else in `workers` processes here.
+    """
+    corpus = partial(stages.corpus, days_between(first, last), source, root)
+    with task_runner(workers, scheduler):
+        return _build("rebuild", corpus, fetch, root)
 
 
 @flow
@@ -35,6 +41,7 @@ def refresh(
     fetch: bool = True,
     root: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Report]:
     """A rebuild of this month and last, of the nights that were missed, and of what is pending."""
     store, day = open_store(root), today or datetime.now(UTC).date()
@@ -47,23 +54,19 @@ def refresh(
         record_refresh(store, day)
         return reports
 
-    return _build("refresh", corpus, fetch, root, workers)
+    with task_runner(workers, scheduler):
+        return _build("refresh", corpus, fetch, root)
 
 
 def _build(
-    name: str,
-    corpus: Callable[[], list[Report]],
-    fetch: bool,
-    root: str | None,
-    workers: int | None,
+    name: str, corpus: Callable[[], list[Report]], fetch: bool, root: str | None
 ) -> list[Report]:
-    with task_runner(workers):
-        return run_in_turn(
-            name,
-            {
-                "corpus": corpus,
-                "questions": lambda: stages.questions(fetch, root),
-                "shards": lambda: stages.shards(root),
-                "retrieval": lambda: stages.retrieval(root),
-            },
-        )
+    return run_in_turn(
+        name,
+        {
+            "corpus": corpus,
+            "questions": lambda: stages.questions(fetch, root),
+            "shards": lambda: stages.shards(root),
+            "retrieval": lambda: stages.retrieval(root),
+        },
+    )

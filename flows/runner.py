@@ -1,43 +1,36 @@
-"""Fan a stage's units out as Prefect tasks.
+"""Fan a stage's units out as Prefect tasks, on this machine or on a Dask cluster.
 
 A task is a thread that waits on a worker process. So the workers outlive the stages and never
 import Prefect, a task costs milliseconds, and only counts pass through the orchestrator.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture, as_completed
+from prefect.futures import as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from autocast.common.errors import AutocastError
 from autocast.common.progress import with_progress
 from autocast.common.settings import RunSettings
 from autocast.common.work import Attempt, Outcome, Runner, Stage
 from autocast.common.workers import WorkerPool
-
-# Several tasks for each worker, so that all finish at about the same time.
-_TASKS_PER_WORKER = 4
+from autocast.flows.batches import make_batches, outcomes_of, run_batch
+from autocast.flows.settings import choose_scheduler
 
 _outer_runner: ContextVar[Runner | None] = ContextVar("outer_runner", default=None)
 
 
 @contextmanager
-def task_runner(workers: int | None) -> Iterator[Runner]:
+def task_runner(workers: int | None, scheduler: str | None = None) -> Iterator[Runner]:
     """A runner for use inside a flow. Subflows share their parent's worker processes."""
     if outer := _outer_runner.get():
         yield outer
         return
-    size = RunSettings.load(workers=workers).workers
-    threads: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=size)
-    # In this order an interrupt ends the workers first, and with them the waiting threads.
-    with threads, WorkerPool(size) as pool:
-        runner = with_progress(partial(_fan_out, threads, pool))
+    with _open_runner(workers, scheduler) as opened:
+        runner = with_progress(opened)
         token = _outer_runner.set(runner)
         try:
             yield runner
@@ -45,43 +38,24 @@ def task_runner(workers: int | None) -> Iterator[Runner]:
             _outer_runner.reset(token)
 
 
-class _Batch:
-    """The units of one task. Opaque to Prefect, which would otherwise walk every recipe."""
+def _open_runner(workers: int | None, scheduler: str | None) -> AbstractContextManager[Runner]:
+    if address := choose_scheduler(workers, scheduler):
+        from autocast.flows.cluster import cluster_runner
 
-    def __init__(self, pool: WorkerPool, attempts: Sequence[Attempt]) -> None:
-        self.pool = pool
-        self.attempts = attempts
-        self.outcomes: list[Outcome] = []
-
-    def __str__(self) -> str:
-        first, last = self.attempts[0], self.attempts[-1]
-        units = first.job.unit if first is last else f"{first.job.unit} to {last.job.unit}"
-        return f"{first.stage} {units}"
+        return cluster_runner(address)
+    return _local_runner(RunSettings.load(workers=workers).workers)
 
 
-# The store alone knows what is done, so Prefect caches nothing.
-@task(name="units", task_run_name="{batch}", cache_policy=NO_CACHE, persist_result=False)
-def _run_batch(batch: _Batch) -> None:
-    for attempt in batch.attempts:
-        batch.outcomes.append(batch.pool.run(attempt))
-    if errors := [f"{done.unit}: {done.error}" for done in batch.outcomes if done.error]:
-        raise AutocastError("\n".join(errors))
+@contextmanager
+def _local_runner(size: int) -> Iterator[Runner]:
+    with WorkerPool(size) as pool:
+        yield partial(_fan_out, pool)
 
 
-def _fan_out(
-    threads: ThreadPoolTaskRunner[Any],
-    pool: WorkerPool,
-    stage: Stage,
-    attempts: Sequence[Attempt],
-) -> Iterator[Outcome]:
-    size = min(stage.batch, 1 + len(attempts) // (pool.size * _TASKS_PER_WORKER))
-    batches = [_Batch(pool, attempts[at : at + size]) for at in range(0, len(attempts), size)]
-    submitted: dict[PrefectFuture[Any], _Batch] = {
-        threads.submit(_run_batch, {"batch": batch}): batch for batch in batches
-    }
-    for future in as_completed(list(submitted)):
-        batch = submitted[future]
-        if len(batch.outcomes) < len(batch.attempts):
-            # Not a unit's failure, which has an outcome, but one of the task itself.
-            future.result()
-        yield from batch.outcomes
+def _fan_out(pool: WorkerPool, stage: Stage, attempts: Sequence[Attempt]) -> Iterator[Outcome]:
+    threads: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=pool.size)
+    # Leaving `threads` drops the tasks that have not started, and waits for the others.
+    with threads, pool.killed_on_interrupt():
+        batches = make_batches(stage, attempts, pool.size, pool.run)
+        for future in as_completed([threads.submit(run_batch, {"batch": b}) for b in batches]):
+            yield from outcomes_of(future.result)

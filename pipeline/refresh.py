@@ -14,7 +14,7 @@ from autocast.common.manifests import (
 from autocast.common.store import Store
 from autocast.corpus.pending import pending_days
 
-_STAGE = "refresh"
+STAGE = "refresh"
 _UNIT = "latest"
 
 
@@ -29,14 +29,14 @@ def days_to_refresh(store: Store, today: date) -> list[date]:
 
 
 def last_refresh(store: Store) -> date | None:
-    manifest = read_manifests(store, _STAGE).get(_UNIT)
+    manifest = read_manifests(store, STAGE).get(_UNIT)
     return date.fromisoformat(manifest.built.details["day"]) if manifest else None
 
 
 def record_refresh(store: Store, today: date) -> None:
     """Call once the corpus has been asked for the days; it remembers those that it left undone."""
-    with store.lock(_STAGE):
+    with store.lock(STAGE):
         if (last := last_refresh(store)) is None or last < today:
             done = Built(details={"day": str(today)})
-            write_manifest(store, _STAGE, Manifest(_UNIT, Recipe(1), done))
-            roll_up(store, _STAGE)
+            write_manifest(store, STAGE, Manifest(_UNIT, Recipe(1), done))
+            roll_up(store, STAGE)

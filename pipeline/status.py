@@ -1,9 +1,9 @@
 """What each stage has done and what is left, from manifests and without doing any of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from autocast.common.manifests import read_manifests
+from autocast.common.manifests import read_manifests, stage_names
 from autocast.common.releases import release_names
 from autocast.common.schemas import ARTICLES, RETRIEVED
 from autocast.common.store import Store
@@ -13,12 +13,26 @@ from autocast.corpus.pending import pending_days
 from autocast.corpus.sightings import IMPORTS, WARCS
 from autocast.index.retrieval import plan_retrieval
 from autocast.index.shards import SHARDS, plan_shards
-from autocast.questions.build import QUESTIONS, plan_questions
+from autocast.pipeline import refresh
+from autocast.questions.build import PARSE, QUESTIONS, plan_questions
+
+_RERANK = "rerank"
+# Of the stages that are shown only once they have run.
+_REMEDIES = {
+    PARSE.name: "autocast questions build",
+    "release-scores": "autocast index rerank --release NAME",
+    "hydrate": "autocast release hydrate NAME",
+    "intervalqa": "autocast intervals build",
+    "interval-runs": "autocast intervals train",
+}
 
 
 @dataclass(frozen=True)
 class StageStatus:
-    """`missing` units were never built; `stale` ones were, from other inputs or settings."""
+    """`missing` units were never built; `stale` ones were, from other inputs or settings.
+
+    An optional stage is behind only if some of it has failed.
+    """
 
     stage: str
     remedy: str
@@ -26,10 +40,11 @@ class StageStatus:
     missing: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
+    is_optional: bool = False
 
     @property
     def is_complete(self) -> bool:
-        return not (self.missing or self.stale or self.failed)
+        return not self.failed and (self.is_optional or not (self.missing or self.stale))
 
 
 def status(store: Store) -> list[StageStatus]:
@@ -37,15 +52,19 @@ def status(store: Store) -> list[StageStatus]:
     partitions = _status(store, ARTICLES.stage, build, plan_partitions(store))
     listed = {*partitions.missing, *partitions.stale, *partitions.failed}
     partitions.missing.extend(str(day) for day in pending_days(store) if str(day) not in listed)
-    return [
+    stages = [
         _status(store, WARCS, build),
         _status(store, IMPORTS, "autocast corpus import FILE"),
         partitions,
         _status(store, "fetch", "autocast questions fetch"),
         *search_status(store),
+        _rerank_status(store),
         StageStatus("releases", "autocast release create", len(release_names(store))),
         _status(store, "runs", "autocast train MODEL --release NAME"),
     ]
+    shown = {refresh.STAGE, *(each.stage for each in stages)}
+    others = [stage for stage in stage_names(store) if stage not in shown]
+    return stages + [_status(store, s, _REMEDIES.get(s, "its command again")) for s in others]
 
 
 def search_status(store: Store) -> list[StageStatus]:
@@ -57,11 +76,30 @@ def search_status(store: Store) -> list[StageStatus]:
     ]
 
 
+def _rerank_status(store: Store) -> StageStatus:
+    """From the order of each day's rows, which holds whichever machine and model scored them."""
+    orders = {
+        day: manifest.built.details.get("order")
+        for day, manifest in sorted(read_manifests(store, RETRIEVED.stage).items())
+        if manifest.built.counts.get("rows")
+    }
+    recorded = _status(store, _RERANK, "autocast index rerank")
+    due = {day: order for day, order in orders.items() if day not in recorded.failed}
+    return replace(
+        recorded,
+        done=sum(order == "rerank" for order in due.values()),
+        missing=[day for day, order in due.items() if order == "bm25"],
+        stale=[day for day, order in due.items() if order == "mixed"],
+        is_optional=True,
+    )
+
+
 def _status(store: Store, stage: str, remedy: str, jobs: Sequence[Job] = ()) -> StageStatus:
     manifests = read_manifests(store, stage)
-    failed = {unit: m.error for unit, m in sorted(manifests.items()) if m.error is not None}
+    failed = {unit: m.error for unit, m in manifests.items() if m.error is not None}
+    built = {unit for unit, m in manifests.items() if m.recipe is not None and m.error is None}
     due = [job.unit for job in stale_jobs(jobs, manifests) if job.unit not in failed]
-    stale = [unit for unit in due if unit in manifests]
-    missing = [unit for unit in due if unit not in manifests]
-    done = len(manifests) - len(failed) - len(stale)
-    return StageStatus(stage, remedy, done, missing, stale, failed)
+    stale = [unit for unit in due if unit in built]
+    missing = [unit for unit in due if unit not in built]
+    done = len(built) - len(stale)
+    return StageStatus(stage, remedy, done, missing, stale, dict(sorted(failed.items())))

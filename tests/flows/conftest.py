@@ -1,12 +1,10 @@
-import os
-import signal
-import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 import requests
 
+from tests.flows.processes import running
 from tests.support import free_port, wait_until
 
 
@@ -26,24 +24,10 @@ class PrefectServer:
             "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
         }
 
-    @contextmanager
     def running(self, *arguments, cwd=None, env=None):
-        with (
-            (self.home / f"{arguments[0]}-{arguments[-1]}.log".replace("/", "-")).open("a") as log,
-            subprocess.Popen(
-                [sys.executable, "-m", "prefect", *arguments],
-                cwd=cwd or self.home,
-                env=os.environ | self.env | (env or {}),
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            ) as process,
-        ):
-            try:
-                yield process
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        log = self.home / f"{arguments[0]}-{arguments[-1]}.log".replace("/", "-")
+        command = [sys.executable, "-m", "prefect", *arguments]
+        return running(command, log, cwd or self.home, self.env | (env or {}))
 
     def post(self, path, body=None):
         response = requests.post(f"{self.url}/{path}", json=body or {}, timeout=60)

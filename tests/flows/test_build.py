@@ -8,7 +8,7 @@ from autocast.questions.imports import import_questions
 from tests.support import REPOSITORY, json_lines, require_models_extra, wait_until
 
 
-def test_a_rebuild_names_a_damaged_file_goes_on_and_mends_it_next_time(
+def test_a_rebuild_goes_on_past_a_damaged_file_and_a_broken_stage_and_mends_them(
     cli, store, prefect, sample, serve, tmp_path
 ):
     source = shutil.copytree(sample.source, tmp_path / "source")
@@ -16,14 +16,21 @@ def test_a_rebuild_names_a_damaged_file_goes_on_and_mends_it_next_time(
     whole = damaged.read_bytes()
     damaged.write_bytes(whole[:-40])
     import_questions(store, [sample.questions])
+    store.delete("locks/questions.lock")
     address = serve(partial(SimpleHTTPRequestHandler, directory=source))
     command = ["rebuild", "--from", "2020-03-01", "--to", "2020-03-04", "--source", address]
+    # Not a fault that any stage expects.
+    store.write_bytes("locks/questions.lock/obstacle", b"")
 
     failed = cli(*command, "--json", check=False, env=prefect.env)
     assert failed.returncode == 1
     assert damaged.name in failed.stderr
+    assert "questions all: IsADirectoryError" in failed.stderr
     assert "2020-03-01" in json_lines(failed.stdout)[-1]["built"]
-    [artifact] = prefect.post("artifacts/filter", {"artifacts": {"key": {"any_": ["rebuild"]}}})
+    [artifact] = prefect.post(
+        "artifacts/filter",
+        {"artifacts": {"key": {"any_": ["rebuild"]}}, "sort": "CREATED_DESC", "limit": 1},
+    )
     assert damaged.name in artifact["data"]
     assert prefect.get(f"flow_runs/{artifact['flow_run_id']}")["state_type"] == "FAILED"
     wanted = {"task_runs": {"name": {"any_": [f"warcs {damaged.name}"]}}}
@@ -31,6 +38,7 @@ def test_a_rebuild_names_a_damaged_file_goes_on_and_mends_it_next_time(
     wait_until(lambda: prefect.post("task_runs/filter", wanted), "the failed task")
 
     damaged.write_bytes(whole)
+    store.delete_folder("locks/questions.lock")
     mended = json_lines(cli(*command, "--json", env=prefect.env).stdout)
     assert mended[0]["built"] == [damaged.name]
     assert [day.day for day in ARTICLES.digests(store)] == [1, 2, 3, 4]

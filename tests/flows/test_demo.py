@@ -1,19 +1,9 @@
 import re
-from pathlib import Path
 
 from autocast.common.extras import has_extra
+from tests.flows.processes import processes_with
 from tests.support import snapshot
 from tests.synthetic import on, put_articles
-
-
-def processes_with(setting):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            found += [path.parent.name] if setting.encode() in path.read_bytes() else []
-        except OSError:
-            continue
-    return found
 
 
 def test_the_demo_runs_on_an_embedded_server_and_again_changes_no_byte(cli, store, tmp_path):

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from autocast.common.errors import AutocastError
+from autocast.common.manifests import Manifest, read_manifests, write_manifest
 from autocast.index.retrieval import retrieve
 from autocast.index.shards import build_shards
 from autocast.pipeline.refresh import days_to_refresh, record_refresh
@@ -12,7 +15,8 @@ from tests.synthetic import on, put_articles
 
 def test_a_finished_store_has_nothing_left_and_is_not_written_to(cli, built):
     before = snapshot(built)
-    stages = {row["stage"]: row for row in json_lines(cli("status", "--json").stdout)}
+    rows = json_lines(cli("status", "--json").stdout)
+    stages = {row["stage"]: row for row in rows if row["kind"] == "stage"}
     assert stages["warcs"]["done"] == stages["shards"]["done"] == 20
     assert snapshot(built) == before
 
@@ -29,6 +33,31 @@ def test_a_changed_day_is_stale_downstream_and_blocks_a_release(cli, built, samp
     build_shards(built)
     retrieve(built)
     assert create_release(built, "r1", sample.cutoff).built == ["r1"]
+
+
+def test_reranking_is_optional_but_its_failures_count(built):
+    def rerank():
+        return next(stage for stage in status(built) if stage.stage == "rerank")
+
+    first, second, *others = rerank().missing
+    for day, order in ((first, "rerank"), (second, "mixed")):
+        manifest = read_manifests(built, "retrieval")[day]
+        scored = replace(manifest.built, details={"order": order})
+        write_manifest(built, "retrieval", replace(manifest, built=scored))
+    assert (rerank().done, rerank().stale, rerank().missing) == (1, [second], others)
+    assert rerank().is_complete
+    write_manifest(built, "rerank", Manifest(second, error="out of memory"))
+    assert not rerank().is_complete
+
+
+def test_a_failure_in_any_stage_is_shown(store):
+    write_manifest(store, "fetch", Manifest("metaculus", error="HTTP 403"))
+    write_manifest(store, "hydrate", Manifest("2020-01-01", error="no source"))
+    behind = {stage.stage: stage.remedy for stage in status(store) if not stage.is_complete}
+    assert behind == {
+        "fetch": "autocast questions fetch",
+        "hydrate": "autocast release hydrate NAME",
+    }
 
 
 def test_a_mistyped_root_is_not_an_empty_store(cli, tmp_path):
