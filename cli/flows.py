@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import shlex
 import signal
@@ -123,14 +125,19 @@ def _check_place(root: str | None, workers: int | None, scheduler: str | None) -
 @contextmanager
 def _starting_prefect() -> Iterator[None]:
     """Import the flows in this block, while the server starts."""
+    from autocast.common.collector import collector_paused
     from autocast.flows.server import ensure_server
 
     # The reports say it all more briefly. Prefect's server still gets the full log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # By default the process would end at once, with its last logs unsent.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    server = ensure_server()
-    yield
+    # Or else the interpreter spends a second on collecting as it exits.
+    atexit.register(gc.freeze)
+    with collector_paused():
+        server = ensure_server()
+        yield
+        gc.freeze()
     if server:
         server.wait()
 

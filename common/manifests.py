@@ -6,13 +6,13 @@ reading 50,000 manifests opens one file. A small file is always newer than the r
 
 from __future__ import annotations
 
-import gc
 import json
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
+from autocast.common.collector import collector_paused
 from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 
@@ -133,10 +133,8 @@ def _encode(manifests: dict[str, Manifest]) -> bytes:
     return json.dumps({"format": FORMAT_VERSION, "units": units}, sort_keys=True).encode()
 
 
+@collector_paused()
 def _decode(data: bytes, where: str) -> dict[str, Manifest]:
-    # Nothing made here is garbage, and looking for some would double the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         document = json.loads(data)
         check_format(document["format"], where)
@@ -154,6 +152,3 @@ def _decode(data: bytes, where: str) -> dict[str, Manifest]:
             f"The manifest {where} is damaged ({error}). "
             "Restore it, or delete it to have its work done again."
         ) from error
-    finally:
-        if was_collecting:
-            gc.enable()

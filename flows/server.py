@@ -6,6 +6,7 @@ command, however that ends.
 """
 
 import atexit
+import gc
 import os
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import threading
 import time
 from dataclasses import dataclass
 
+from autocast.common.collector import collector_paused
 from autocast.common.errors import AutocastError
 
 _SECONDS_TO_START = 300
@@ -91,14 +93,17 @@ def _serve(listener: socket.socket) -> None:
         os._exit(0)
 
     threading.Thread(target=follow_command, daemon=True).start()
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with collector_paused():
+        import uvicorn
+        from prefect.server.api.server import create_app
+
+        app = create_app(ephemeral=True, final=True)
+        gc.freeze()
 
     def stop_in_good_order() -> None:
         command_ended.wait()
         server.should_exit = True
 
-    app = create_app(ephemeral=True, final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on"))
     threading.Thread(target=stop_in_good_order, daemon=True).start()
     server.run([listener])
