@@ -29,9 +29,8 @@ from autocast.models.evidence import Evidence
 from autocast.models.forecasters import new_forecaster
 from autocast.models.loop import bucketed_batches, fit
 from autocast.models.presets import ModelSettings, resolve_settings
-from autocast.release.create import create_release
 from benchmarks.targets import Target
-from tests.synthetic import put_articles, put_day, put_questions, question
+from tests.synthetic import put_articles, put_day, put_questions, put_release, question
 
 _TRAINED = 24
 _DAYS = 16
@@ -73,7 +72,7 @@ def _release(store: Store, data: Path) -> Release:
             for row, each in zip(questions, ids, strict=True)
         ]
         put_day(store, RETRIEVED, day, hits)
-    create_release(store, "speed", date(2020, 3, 1))
+    put_release(store, "speed", date(2020, 3, 1))
     return Release.open(store, "speed")
 
 

@@ -31,7 +31,8 @@ def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -
         reports += conclude([train_model(store, model, release, preset)])
         for unit in reports[-1].built:
             create_table_artifact(loss_curve(store, unit), f"loss-{model}", f"The loss of {unit}")
-    if Release.open(store, release).description["counts"]["test"]:
+    opened = Release.open(store, release)
+    if opened.description["counts"]["test"] and (opened.has_key or not opened.key_files):
         scores = printable_rows(evaluate(store, release))
         create_table_artifact(scores, "scores", f"Scores on the test split of {release}")
     return reports + _interval_model(store, preset)

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from autocast.common.articles import fetch_articles
-from autocast.common.errors import AutocastError
+from autocast.common.extras import require_extra
 from autocast.common.passages import best_passage
 from autocast.common.rerank_scores import SCORES, with_scores
 from autocast.common.store import Store
@@ -28,8 +27,7 @@ _WORDS_PER_TOKEN = 0.72
 
 
 def load_reranker(settings: RerankSettings) -> CrossEncoder:
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise AutocastError("Reranking needs the `models` extra: run `uv sync --extra models`.")
+    require_extra("models")
     from autocast.index.cross_encoder import load_cross_encoder
 
     return load_cross_encoder(settings.reranker, settings.rerank_tokens)

@@ -7,7 +7,6 @@ import json
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import asdict
-from datetime import date
 from typing import Any
 
 from autocast.common.errors import AutocastError
@@ -35,22 +34,6 @@ from autocast.release.splits import Splits, split_questions
 from autocast.release.tables import Folder, write_tables
 
 VERSION = 2
-
-
-def create_release(
-    store: Store,
-    name: str,
-    cutoff: date,
-    until: date | None = None,
-    assume_resolved_after: int | None = None,
-) -> Report:
-    """Release the tables as they stand, for stores that were filled by other means than stages.
-
-    Near-identical questions stay and are reported. `pipeline.releasing.create_release` is the
-    function behind the command.
-    """
-    rules = Rules(cutoff, until, assume_resolved_after, keep_near_identical=True)
-    return seal_release(store, name, rules)
 
 
 def seal_release(store: Store, name: str, rules: Rules) -> Report:

@@ -9,6 +9,8 @@ from autocast.common.days import start_of
 from autocast.common.digests import digest_text
 from autocast.common.manifests import Built, Manifest, Recipe, write_manifest
 from autocast.common.schemas import ARTICLES, CROWD, QUESTIONS, VERSIONS
+from autocast.release.create import seal_release
+from autocast.release.rules import Rules
 
 
 def at(text):
@@ -71,3 +73,8 @@ def put_questions(store, questions, crowd=(), versions=()):
     for table, rows in ((QUESTIONS, questions), (CROWD, crowd), (VERSIONS, versions)):
         ordered = sorted(rows, key=lambda row: row["question_id"])
         store.write_table(table.path, pa.Table.from_pylist(ordered, table.schema))
+
+
+def put_release(store, name, *days, **options):
+    """Release the tables as they stand. Synthetic questions repeat their wording, and all stay."""
+    return seal_release(store, name, Rules(*days, **options, keep_near_identical=True))

@@ -6,10 +6,9 @@ from autocast.common.errors import AutocastError
 from autocast.index.coverage import Coverage, coverage
 from autocast.index.export import View, export
 from autocast.index.shards import build_shards
-from autocast.release.create import create_release
 from tests.index.news import day, story, update
 from tests.support import json_lines
-from tests.synthetic import at, on, put_articles, put_questions, question
+from tests.synthetic import at, on, put_articles, put_questions, put_release, question
 
 ENDS = {"closed_at": at("2020-01-08"), "resolved_at": at("2020-01-08")}
 STRIKE = question("M1", text="Will the harbour strike end?", **ENDS)
@@ -89,7 +88,7 @@ def test_the_temporal_json_has_daily_crowd_means_and_nothing_from_the_close(stor
 
 
 def test_a_release_exports_one_split(store, ids, tmp_path):
-    create_release(store, "first", on("2020-01-09"), on("2020-03-01"))
+    put_release(store, "first", on("2020-01-09"), on("2020-03-01"))
     records = json.loads(
         exported(store, tmp_path, View("fid-static"), release="first", split="test")
     )

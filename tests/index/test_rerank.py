@@ -18,9 +18,8 @@ from autocast.common.schemas import RETRIEVED
 from autocast.index import cross_encoder
 from autocast.index.rerank import rerank, rerank_release, rerank_rows
 from autocast.index.settings import RerankSettings
-from autocast.release.create import create_release
 from tests.index.news import day, found, retrieved, story, update
-from tests.synthetic import at, on, put_articles, put_questions, question
+from tests.synthetic import at, on, put_articles, put_questions, put_release, question
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SETTINGS = RerankSettings(reranker=MODEL, rerank_tokens=64)
@@ -111,7 +110,7 @@ def test_the_best_passage_lets_the_reranker_see_past_its_limit(store):
 
 
 def test_a_release_is_scored_into_the_same_cache_and_stays_unchanged(store, ids):
-    create_release(store, "first", on("2020-01-15"), on("2020-03-01"))
+    put_release(store, "first", on("2020-01-15"), on("2020-03-01"))
     release = Release.open(store, "first")
     pinned = release.candidates("test")
     assert attach_scores(release, pinned) == pinned
@@ -127,7 +126,7 @@ def test_a_release_is_scored_into_the_same_cache_and_stays_unchanged(store, ids)
 
 
 def test_a_releases_missing_text_is_an_error_unless_it_may_be_skipped(store, ids):
-    create_release(store, "first", on("2020-01-15"), on("2020-03-01"))
+    put_release(store, "first", on("2020-01-15"), on("2020-03-01"))
     release = Release.open(store, "first")
     put_articles(store, day(2), ARTICLES[:1])
     assert "release hydrate first" in rerank_release(store, "first", SETTINGS).failed["first"]

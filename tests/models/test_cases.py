@@ -14,8 +14,7 @@ from autocast.models.cases import Case, Crowd, answer_index, load_cases, schedul
 from autocast.models.presets import ModelSettings, resolve_settings
 from autocast.models.prompts import question_prompt, value_at
 from autocast.models.training import run_name
-from autocast.release.create import create_release
-from tests.synthetic import at, on, put_questions, question
+from tests.synthetic import at, on, put_questions, put_release, question
 
 FIRST = on("2020-01-01")
 
@@ -33,7 +32,7 @@ def test_ending_early_removes_scheduled_days_and_moves_none(planned, lasted):
 def test_a_question_that_is_tested_only_because_it_ended_early_has_no_scheduled_day(store):
     late = question("M1", scheduled_close_at=at("2021-01-01"))
     put_questions(store, [late, question("M2", scheduled_close_at=at("2020-01-31"))])
-    create_release(store, "r", FIRST, until=on("2020-06-01"))
+    put_release(store, "r", FIRST, until=on("2020-06-01"))
     views = load_cases(Release.open(store, "r"), "test")
     assert len(views["last"]) == 2
     assert [c.key for c in views["scheduled"]] == [
@@ -48,7 +47,7 @@ def test_a_case_has_the_wording_of_its_own_day(store):
         for day, text in (("2020-01-01", "Will it?"), ("2020-01-20", "Will it? (It did.)"))
     ]
     put_questions(store, [question("M1")], versions=versions)
-    create_release(store, "r", FIRST)
+    put_release(store, "r", FIRST)
     assert [c.text for c in load_cases(Release.open(store, "r"), "test")["scheduled"]] == [
         "Will it?"
     ]

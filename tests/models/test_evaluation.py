@@ -12,10 +12,9 @@ from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 from autocast.models.evaluation import Entrant, evaluate, notes
 from autocast.models.submissions import read_submission, wanted_forecasts
-from autocast.release.create import create_release
 from tests.models.world import make_world
 from tests.support import json_lines
-from tests.synthetic import at, on, put_questions, question
+from tests.synthetic import at, on, put_questions, put_release, question
 
 GOOD = """question_id,forecast
 M24,0.9
@@ -62,7 +61,7 @@ def test_the_negation_baseline_exposes_skill_that_twins_would_hide(tmp_path):
         questions.append(question(f"M{number}", answer="no", **times))
         questions.append(question(f"M{number}-not", text="Won’t it happen?", **times))
     put_questions(store := Store(tmp_path), questions)
-    create_release(store, "r", on("2020-03-01"))
+    put_release(store, "r", on("2020-03-01"))
     shown = by_model(evaluate(store, "r"))
     assert (shown["negation-only"]["t/f"], shown["base-rate"]["t/f"]) == (100, 50)
 

@@ -8,8 +8,7 @@ from autocast.common.days import days_between, start_of
 from autocast.common.releases import Release
 from autocast.common.schemas import RETRIEVED
 from autocast.index.schedule import hash_query
-from autocast.release.create import create_release
-from tests.synthetic import on, put_articles, put_day, put_questions, question
+from tests.synthetic import on, put_articles, put_day, put_questions, put_release, question
 
 CUTOFF = on("2020-02-01")
 DAYS_OPEN = 6
@@ -81,5 +80,5 @@ def make_world(store, trained=24, tested=12, late_news=False, twins=True, unreso
             for question_id in readers
         ]
         put_day(store, RETRIEVED, day, sorted(hits, key=lambda hit: hit["question_id"]))
-    create_release(store, "world", CUTOFF)
+    put_release(store, "world", CUTOFF)
     return Release.open(store, "world")

@@ -5,9 +5,8 @@ from autocast.common.digests import digest_text
 from autocast.common.errors import AutocastError
 from autocast.common.releases import Release
 from autocast.common.schemas import RETRIEVED
-from autocast.release.create import create_release
 from tests.support import snapshot
-from tests.synthetic import at, on, put_articles, put_day, put_questions, question
+from tests.synthetic import at, on, put_articles, put_day, put_questions, put_release, question
 
 CUTOFF = on("2020-01-05")
 QUESTIONS = [
@@ -46,7 +45,7 @@ def world(store):
 
 @pytest.mark.parametrize(("split", "last_day"), [("train", 2), ("test", 6), ("auxiliary", 4)])
 def test_crowd_and_articles_stop_at_the_last_day(world, split, last_day):
-    create_release(world, "r1", CUTOFF)
+    put_release(world, "r1", CUTOFF)
     release = Release.open(world, "r1")
     days = list(range(1, last_day + 1))
     assert [moment.day for moment in release.crowd(split)["forecast_at"].to_pylist()] == days
@@ -57,7 +56,7 @@ def test_crowd_and_articles_stop_at_the_last_day(world, split, last_day):
 
 
 def test_text_first_seen_later_is_marked_and_loses_its_background(world):
-    create_release(world, "r1", CUTOFF)
+    put_release(world, "r1", CUTOFF)
     release = Release.open(world, "r1")
     columns = ["text", "background", "text_seen_later"]
     [train], [test] = (release.questions(s).select(columns).to_pylist() for s in ("train", "test"))
@@ -68,20 +67,20 @@ def test_text_first_seen_later_is_marked_and_loses_its_background(world):
 
 
 def test_a_release_is_reproducible_and_never_changes(world):
-    create_release(world, "r1", CUTOFF)
-    create_release(world, "r2", CUTOFF)
+    put_release(world, "r1", CUTOFF)
+    put_release(world, "r2", CUTOFF)
     assert Release.open(world, "r1").description == Release.open(world, "r2").description
     before = snapshot(world)
-    assert create_release(world, "r1", CUTOFF).current == 1
+    assert put_release(world, "r1", CUTOFF).current == 1
     with pytest.raises(AutocastError, match="never changes"):
-        create_release(world, "r1", on("2020-01-06"))
+        put_release(world, "r1", on("2020-01-06"))
     assert snapshot(world) == before
 
 
 def test_results_that_outlived_their_articles_block_the_release(world):
     put_articles(world, on("2020-01-02"), [{"text": "Other news"}])
     with pytest.raises(AutocastError, match="2020-01-02"):
-        create_release(world, "r1", CUTOFF)
+        put_release(world, "r1", CUTOFF)
     with pytest.raises(AutocastError, match="no release r1"):
         Release.open(world, "r1")
 
@@ -89,8 +88,8 @@ def test_results_that_outlived_their_articles_block_the_release(world):
 def test_questions_with_no_resolve_time_train_only_under_a_marked_assumption(store):
     put_questions(store, [question("G1", resolved_at=None)])
     with pytest.raises(AutocastError, match="--assume-resolved-after"):
-        create_release(store, "r1", on("2020-06-01"))
-    report = create_release(store, "r1", on("2020-06-01"), assume_resolved_after=7)
+        put_release(store, "r1", on("2020-06-01"))
+    report = put_release(store, "r1", on("2020-06-01"), assume_resolved_after=7)
     [row] = Release.open(store, "r1").questions("train").to_pylist()
     assert (row["resolved_at"], row["resolve_time_assumed"]) == (at("2020-02-08"), True)
     assert any("assumed" in note for note in report.notes)
@@ -98,7 +97,7 @@ def test_questions_with_no_resolve_time_train_only_under_a_marked_assumption(sto
 
 def test_a_name_cannot_leave_the_releases_folder(world):
     with pytest.raises(AutocastError, match="cannot be a name"):
-        create_release(world, "../corpus", CUTOFF)
+        put_release(world, "../corpus", CUTOFF)
 
 
 def test_a_release_is_the_same_with_and_without_reranking(world):
@@ -106,8 +105,8 @@ def test_a_release_is_the_same_with_and_without_reranking(world):
     ids = put_articles(world, day, [{"text": "One"}, {"text": "Two"}])
     hits = [{"question_id": "M1", "article_id": ids[n], "bm25": 9.0 - n} for n in (0, 1)]
     put_day(world, RETRIEVED, day, [hits[0] | {"rank": 1}, hits[1] | {"rank": 2}])
-    create_release(world, "plain", CUTOFF)
+    put_release(world, "plain", CUTOFF)
     reranked = [hits[1] | {"rank": 1, "rerank_score": 3}, hits[0] | {"rank": 2, "rerank_score": 1}]
     put_day(world, RETRIEVED, day, reranked)
-    create_release(world, "reranked", CUTOFF)
+    put_release(world, "reranked", CUTOFF)
     assert Release.open(world, "plain").digest == Release.open(world, "reranked").digest
