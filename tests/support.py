@@ -1,5 +1,6 @@
 """Helpers that tests of several stages share."""
 
+import importlib.util
 import json
 import os
 import socket
@@ -23,6 +24,12 @@ def unavailable(reason):
 def require_models_extra():
     if not has_extra("models"):
         unavailable("the `models` extra is not installed")
+
+
+def require_module(name):
+    if importlib.util.find_spec(name) is None:
+        unavailable(f"{name} is not installed; `uv sync --all-extras --group readers` brings it")
+    return importlib.import_module(name)
 
 
 def free_port():

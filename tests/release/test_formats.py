@@ -13,6 +13,7 @@ from autocast.questions.imports import import_questions
 from autocast.release.audit import audit_release
 from autocast.release.checksums import verify_release
 from tests.release.world import fill, folder_of, seal
+from tests.support import require_module
 
 
 def contents(folder):
@@ -21,8 +22,7 @@ def contents(folder):
 
 def test_hugging_face_datasets_opens_every_table_offline(release, held, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    import datasets
-
+    datasets = require_module("datasets")
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
 
     def load(release, *table):
@@ -40,8 +40,7 @@ def test_hugging_face_datasets_opens_every_table_offline(release, held, tmp_path
 
 
 def test_mlcroissant_validates_the_metadata_and_reads_rows_through_it(release, caplog):
-    import mlcroissant
-
+    mlcroissant = require_module("mlcroissant")
     with caplog.at_level(logging.WARNING):
         dataset = mlcroissant.Dataset(folder_of(release) / "croissant.json")
     assert not dataset.metadata.issues.errors
