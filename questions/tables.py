@@ -17,7 +17,8 @@ from autocast.common.manifests import Built
 from autocast.common.store import COMPRESSION, Store
 from autocast.questions.crowds import daily_points
 from autocast.questions.merge import Merged, Question
-from autocast.questions.negation.resolve import Negation, negate_texts
+from autocast.questions.negation.resolve import negate_texts
+from autocast.questions.negation.rules import Negation
 from autocast.questions.records import Crowd
 from autocast.questions.twins import OPPOSITE
 

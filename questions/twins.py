@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from autocast.questions.negation.resolve import is_negation_of
+from autocast.questions.negation.checks import is_negation_of
 from autocast.questions.records import Record, SetAside, plain_words
 
 OPPOSITE = {"yes": "no", "no": "yes"}

@@ -32,14 +32,6 @@ def _now() -> datetime:
     return datetime.now(UTC)
 
 
-def configured_platforms() -> list[str]:
-    """Those with credentials in the environment. Half-given or malformed ones are an error."""
-    given = _given()
-    for platform in given:
-        SETTINGS[platform].load()
-    return given
-
-
 def fetch_questions(
     store: Store,
     platforms: Sequence[str] | None = None,

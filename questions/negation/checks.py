@@ -130,7 +130,7 @@ def _denies_too_little(original: str, before: list[str], after: list[str]) -> bo
     if ours is None:
         has_adverb = {"ever", "still", "either"} & set(before[theirs - 1 : theirs + 1])
         return not has_adverb and not _is_not_after_indefinite(original, before, after)
-    return bool(set(before[ours : theirs + 1]) & (SUBORDINATORS | {"to"})) and theirs > ours
+    return bool(set(before[ours + 1 : theirs + 1]) & (SUBORDINATORS | {"to"})) and theirs > ours
 
 
 def _is_not_after_indefinite(original: str, before: list[str], after: list[str]) -> bool:

@@ -5,16 +5,9 @@ from dataclasses import replace
 
 from autocast.common.digests import digest_value
 from autocast.common.store import Store
-from autocast.questions.negation.checks import (
-    find_doubt,
-    find_fault,
-    find_generated_fault,
-    is_negation_of,
-)
+from autocast.questions.negation.checks import find_doubt, find_fault, find_generated_fault
 from autocast.questions.negation.rules import RULES_VERSION, Negation, negate
 from autocast.questions.negation.saved import ANSWERS, OVERRIDES, key_of, read_negations
-
-__all__ = ["Negation", "is_negation_of", "negate_texts", "negation_inputs"]
 
 
 def negate_texts(

@@ -7,7 +7,8 @@ from autocast.common.store import Store
 from autocast.common.work import Report, Runner, run_here
 from autocast.questions.build import build_questions
 from autocast.questions.negation.endpoint import NegatorSettings, ask_endpoint
-from autocast.questions.negation.resolve import Negation, negate_texts
+from autocast.questions.negation.resolve import negate_texts
+from autocast.questions.negation.rules import Negation
 
 _COLUMNS = ["question_id", "text", "negation_of", "negation_method", "negation_needs_review"]
 

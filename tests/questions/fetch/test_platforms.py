@@ -3,7 +3,7 @@ import pytest
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import read_manifests
 from autocast.common.schemas import QUESTIONS
-from autocast.questions.fetch.platforms import configured_platforms, fetch_questions
+from autocast.questions.fetch.platforms import fetch_questions
 from autocast.questions.fetch.settings import MetaculusSettings
 from tests.questions.cultivate.synthetic import NOW, question
 from tests.questions.fetch.sites import TOKEN, post, reply
@@ -12,7 +12,7 @@ from tests.support import json_lines, snapshot
 
 
 def test_nothing_runs_without_credentials(store):
-    assert configured_platforms() == fetch_questions(store) == []
+    assert fetch_questions(store) == []
     assert "AUTOCAST_GJOPEN_EMAIL" in fetch(store, "gjopen").failed["gjopen"]
     assert snapshot(store) == {}
     with pytest.raises(AutocastError, match="metaculus, gjopen, cset"):
@@ -22,13 +22,11 @@ def test_nothing_runs_without_credentials(store):
 def test_half_given_credentials_are_an_error_that_stops_no_other(
     store, metaculus, gjopen, monkeypatch
 ):
-    assert configured_platforms() == ["metaculus", "gjopen"]
     monkeypatch.setenv("AUTOCAST_GJOPEN_PASSWORD", "")
-    with pytest.raises(AutocastError, match="AUTOCAST_GJOPEN_PASSWORD") as raised:
-        configured_platforms()
     worked, failed = fetch_questions(store)
     assert (worked.built, list(failed.failed), gjopen.requests) == (["metaculus"], ["gjopen"], [])
-    assert leaks(store, raised.value, failed) == []
+    assert "AUTOCAST_GJOPEN_PASSWORD" in failed.failed["gjopen"]
+    assert leaks(store, failed) == []
 
 
 @pytest.mark.parametrize(

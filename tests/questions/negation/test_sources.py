@@ -3,8 +3,8 @@
 import pytest
 
 from autocast.common.errors import AutocastError
-from autocast.questions.negation.checks import find_generated_fault
-from autocast.questions.negation.resolve import is_negation_of, negate_texts, negation_inputs
+from autocast.questions.negation.checks import find_generated_fault, is_negation_of
+from autocast.questions.negation.resolve import negate_texts, negation_inputs
 from autocast.questions.negation.rules import negate
 from autocast.questions.negation.saved import ANSWERS, OVERRIDES, update_entries
 
@@ -66,6 +66,7 @@ def test_an_import_that_is_no_complement_gives_way_to_the_rules(store, original,
         ("Will more than 9 banks fail?", "Will 9 or fewer banks fail?", False),
         ("Will at least 3 banks fail?", "Will 2 or fewer banks fail?", False),
         ("Will there be a strike?", "Will there not be a strike?", False),
+        ("Reyes to resign?", "Reyes to not resign?", False),
         ("Will Ana Reyes win?", "Will Ana Reyes lose?", True),
         ("Will a bill pass?", "Will a bill not pass?", True),
     ],
