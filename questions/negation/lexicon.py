@@ -27,6 +27,7 @@ class Word:
     # VVN participle, VVD past, VVG -ing, VVZ -s.
     tag: str = "NN1"
     is_inflected_verb: bool = False
+    can_be_noun: bool = False
 
 
 @lru_cache(maxsize=100_000)
@@ -41,9 +42,10 @@ def look_up(word: str) -> Word:
         tag = "NN1"  # HanTa takes an unseen word in -y for an adverb.
     verbs = lemmas.get("VERB", ())
     if word in _VERBS_OF_NEWS:
-        return Word(-0.5, tag)
+        return Word(-0.5, tag, can_be_noun=True)
     if word in verbs:
-        return Word(_verb_odds(scores, only_a_verb=lemmas.keys() <= {"VERB", "AUX"}), tag)
+        odds = _verb_odds(scores, only_a_verb=lemmas.keys() <= {"VERB", "AUX"})
+        return Word(odds, tag, can_be_noun="NOUN" in lemmas and "NN1" in scores)
     if not lemmas and (word.endswith(("ize", "ify")) or _is_prefixed_verb(word)):
         return Word(0.0, tag)
     if "-" in word and look_up(word.rpartition("-")[2]).verb_odds is not None:  # "test-fire"

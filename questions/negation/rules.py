@@ -27,7 +27,7 @@ from autocast.questions.negation.tokens import (
 from autocast.questions.negation.verbs import find_complement, find_verbs, start_of_adverbs
 
 # Raise it with any change that gives some question another negation.
-RULES_VERSION = 2
+RULES_VERSION = 3
 PLAIN_OPENING = "Is “no” the answer to this question: "
 # Parsing takes more than linear time. Real titles have up to about 500 characters.
 MAX_PARSED_CHARACTERS = 1_000

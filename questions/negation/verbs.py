@@ -24,6 +24,7 @@ from autocast.questions.negation.tokens import (
 # Scores are log odds. The best verb needs this much, and this lead over the next best.
 _LEAST_SCORE = -3.0
 _LEAST_LEAD = 2.0
+_OFTEN_A_VERB, _HARDLY_A_NOUN = -2.5, 2.5
 _PRONOUNS = words("i we you he she it they there anyone anybody someone somebody anything")
 _NO_VERB_AFTER = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | MODALS | FINITE_AUXILIARIES
 _NEVER_THE_VERB = PREPOSITIONS | MODALS | words("still even further like up down out off well")
@@ -149,6 +150,8 @@ def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
         or (body[best + 1].is_possessive and (body[best].entry.verb_odds or 0) > 0)
     ):
         return _LEAST_LEAD / 4
+    if rival == best + 1 and _may_end_subject(body, best):
+        return math.inf
     if rival > best or body[best].word == "be":
         return _LEAST_LEAD
     following = body[rival + 1].word
@@ -157,6 +160,18 @@ def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
     if following in ("that", "to") or (body[best].word in _ALSO_PARTICIPLES and rival < best - 1):
         return 3 * _LEAST_LEAD
     return _LEAST_LEAD
+
+
+def _may_end_subject(body: Sequence[Token], at: int) -> bool:
+    """As "probe" does in "the Mars probe land safely", though it is more often a verb."""
+    before, word, following = body[at - 1 : at + 2]
+    return (
+        body[0].word in ARTICLES
+        and before.entry.tag != "NN2"
+        and word.entry.can_be_noun
+        and (word.entry.verb_odds or 0) < _HARDLY_A_NOUN
+        and (following.entry.verb_odds or 0) > _OFTEN_A_VERB
+    )
 
 
 def _evidence_before(token: Token) -> float:

@@ -125,6 +125,8 @@ Reyes [>not ]to resign in May?
 """
 
 UNSURE = """
+Will the Orrin space probe land safely before 2031?
+Will the Verrow probe report water by 2032?
 Will Reyes and Vance win 95% of the vote?
 Will the Arts and Local Sports Council close?
 Will Reyes and Vance each win a county?
