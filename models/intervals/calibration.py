@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from autocast.common.errors import AutocastError
-from autocast.models.intervals.metrics import adaptive_rms
+from autocast.models.intervals.metrics import BIN_SIZE, adaptive_rms
 from autocast.models.intervals.presets import CALIBRATIONS
 from autocast.models.intervals.scales import QUANTILES, Floats, from_log, to_log
 
 # With fewer, no validation answer lies beyond the 2.5% quantile by rank.
 FEWEST_ANSWERS = 39
-_MAGNITUDE_BINS = 12
+_FEWEST_BINS, _MOST_BINS = 4, 100
 # The paper's best model has 13.5, and a split of a few thousand measures it to about a point.
 _WANTED_RMS = 11
 _PULLS = np.arange(0, 1, 0.05)
@@ -83,7 +83,8 @@ def calibrate_by_magnitude(logs: Floats, labels: Floats) -> Calibration:
     So the 90th percentile of those predicted quantiles is mapped to that size, and so on. The
     pull is the least that brings Adaptive RMS down to `_WANTED_RMS`, or else the best.
     """
-    bins = np.array_split(np.argsort(labels, kind="stable"), _MAGNITUDE_BINS)
+    count = min(max(len(labels) // BIN_SIZE, _FEWEST_BINS), _MOST_BINS)
+    bins = np.array_split(np.argsort(labels, kind="stable"), count)
     knots = np.array([np.diag(np.quantile(logs[rows], 1 - QUANTILES, axis=0)) for rows in bins])
     true = [float(np.median(labels[rows])) for rows in bins]
     predicted = np.sort(knots, axis=0).T.tolist()
