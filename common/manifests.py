@@ -71,7 +71,8 @@ def read_manifests(store: Store, stage: str) -> dict[str, Manifest]:
 
 def stage_names(store: Store) -> list[str]:
     """The stages that have left manifests."""
-    return sorted({name.removesuffix(".json") for name in store.names("manifests")})
+    names = (name for name in store.names("manifests") if not name.startswith("."))
+    return sorted({name.removesuffix(".json") for name in names})
 
 
 def write_manifest(store: Store, stage: str, manifest: Manifest) -> None:

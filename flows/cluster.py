@@ -25,7 +25,7 @@ from autocast.flows.settings import require_shared
 
 logger = logging.getLogger(__name__)
 
-_LOST = "each Dask worker that took it was lost; run it again"
+_LOST = "the Dask worker that had it was lost; run it again"
 _STARTING = threading.Lock()
 
 

@@ -70,8 +70,9 @@ def estimate_rebuild(
         notes.append("Listings give no sizes, so each file counts as a full one of 1,023 MiB.")
     if paths and settings.extractor == "newspaper":
         notes.append("The core-hours are the default extractor's. newspaper needs 30 times more.")
-    if listing.absent:
-        notes.append(f"{shown(settings.source)} has no listing for {', '.join(listing.absent)}.")
+    if absent := listing.absent:
+        months = f"{len(absent)} months between {absent[0]} and " if len(absent) > 1 else ""
+        notes.append(f"{shown(settings.source)} has no listing for {months}{absent[-1]}.")
     return Estimate(
         files=len(paths),
         files_done=len(jobs) - len(paths),

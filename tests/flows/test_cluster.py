@@ -28,6 +28,8 @@ def start(stack, folder, *arguments):
     """With a working, temporary, cache and home folder of its own."""
     folder.mkdir()
     env = dict.fromkeys(["TMPDIR", "XDG_CACHE_HOME", "PREFECT_HOME"], str(folder))
+    # By default Dask would itself try a lost worker's unit again.
+    env["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "0"
     command = [*DASK, *arguments, *LOOPBACK]
     return stack.enter_context(running(command, folder / "log", cwd=folder, env=env))
 
@@ -62,23 +64,23 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_rows_and_passes_no_text(
         workers.append(join("first", "--nthreads", "1"))
         source = serve(partial(Source, directory=crawl.source))
         command = ["rebuild", *DAYS, "--source", source, "--root", s3_store.root, "--json"]
-        done = cli(*command, "--scheduler", f"tcp://{relay.address}", env=prefect.env)
-        assert lost
-        assert len(json_lines(done.stdout)[0]["built"]) == 6
-        assert all_rows(s3_store) == all_rows(store)
-        wanted = {"task_runs": {"name": {"any_": [f"warcs {crawl.files[3].name}"]}}}
+        where = ["--scheduler", f"tcp://{relay.address}"]
+        struck = cli(*command, *where, env=prefect.env, check=False)
+        assert f"{crawl.files[3].name}: the Dask worker that had it was lost" in struck.stderr
+        built = json_lines(struck.stdout)[0]["built"]
+        wanted = {"task_runs": {"name": {"any_": [f"warcs {built[-1]}"]}}}
         wanted["task_runs"]["state"] = {"type": {"any_": ["COMPLETED"]}}
         wait_until(lambda: prefect.post("task_runs/filter", wanted), "the worker's task run")
 
         # With no Prefect server, and the scheduler named by the environment.
-        env = {"AUTOCAST_SCHEDULER": relay.address, "AUTOCAST_HITS_PER_DAY": "1"}
         before = len(relay.traffic)
-        again = cli(*command, env=env | {"PREFECT_HOME": str(prefect.home)})
-        assert len(json_lines(again.stdout)[-1]["built"]) == 3
-        assert b"hits_per_day" in b"".join(relay.traffic[before:])
+        env = {"AUTOCAST_SCHEDULER": relay.address, "PREFECT_HOME": str(prefect.home)}
+        mended = json_lines(cli(*command, env=env).stdout)[0]["built"]
+        assert sorted(built + mended) == [file.name for file in crawl.files]
+        assert crawl.files[3].name.encode() in b"".join(relay.traffic[before:])
 
+    assert all_rows(s3_store) == all_rows(store)
     seen = b"".join([*relay.traffic, *map(Path.read_bytes, prefect.home.glob("prefect.db*"))])
-    assert crawl.files[0].name.encode() in seen
     texts = [row["text"] for rows in all_rows(store).values() for row in rows if "url" in row]
     assert len(texts) > 10
     assert [text for text in texts if text[:30].encode() in seen] == []

@@ -51,6 +51,7 @@ def test_reranking_is_optional_but_its_failures_count(built):
 
 
 def test_a_failure_in_any_stage_is_shown(store):
+    store.write_bytes("manifests/.DS_Store", b"")
     write_manifest(store, "fetch", Manifest("metaculus", error="HTTP 403"))
     write_manifest(store, "hydrate", Manifest("2020-01-01", error="no source"))
     behind = {stage.stage: stage.remedy for stage in status(store) if not stage.is_complete}
