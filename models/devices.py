@@ -33,7 +33,7 @@ def device() -> torch.device:
 
 def has_native_bf16() -> bool:
     if device().type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -33,7 +33,11 @@ def save_tensors(
     # One key, because the order of several changes from one write to the next.
     metadata = {"autocast": json.dumps({"record": record, "tied": tied}, sort_keys=True)}
     with store.draft(path) as draft:
+        # safetensors would leave a file that only its owner can read.
+        draft.file.touch()
+        usual_mode = draft.file.stat().st_mode
         save_file(distinct, draft.file, metadata)
+        draft.file.chmod(usual_mode)
     return draft.digest
 
 

@@ -3,6 +3,7 @@
 # ruff: noqa: E402
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -70,6 +71,8 @@ def test_a_run_is_done_once_and_its_file_gives_back_its_forecasts(store, model):
     again = train_model(store, model, "world", "tiny")
     assert (again.built, again.current, snapshot(store)) == ([], 1, before)
 
+    modes = {Path(store.locate(run.path(f))).stat().st_mode for f in (runs.WEIGHTS, runs.RECORD)}
+    assert len(modes) == 1
     record = load_tensors(store, run.path(runs.WEIGHTS))[1]
     assert (record["inputs"]["release"], record["settings"]["seed"]) == (release.digest, 0)
     assert len(loss_curve(store, f"world/{run.name}")) == run.record["counts"]["steps"]
