@@ -28,6 +28,8 @@ os.environ.update(
     DO_NOT_TRACK="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    # On a busy machine, torch's threads spend minutes waiting for each other.
+    OMP_NUM_THREADS="1",
 )
 
 
