@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from pyarrow.fs import S3FileSystem
 
 from autocast.common.store import Store
 from tests.support import REPOSITORY, free_port, unavailable, wait_until
@@ -108,21 +109,33 @@ def s3_server(tmp_path_factory):
     ):
         try:
             wait_until(is_listening, f"SeaweedFS to start; see {log.name}")
-            yield f"127.0.0.1:{ports['s3.port']}"
+            _create_bucket(address := f"127.0.0.1:{ports['s3.port']}")
+            yield address
         finally:
             server.kill()
+
+
+def _create_bucket(address):
+    s3 = S3FileSystem(
+        access_key="test",
+        secret_key="synthetic",
+        endpoint_override=address,
+        scheme="http",
+        region="us-east-1",
+        allow_bucket_creation=True,
+    )
+    s3.create_dir("tests")
+    # A new server stalls one of its first writes for 15 seconds, past the clients' time-outs.
+    for _ in range(10):
+        with s3.open_output_stream("tests/warm-up") as file:
+            file.write(b"warm")
 
 
 @pytest.fixture
 def s3_store(s3_server, monkeypatch):
     """A new store on the S3 server, with the credentials in the environment."""
-    from pyarrow.fs import S3FileSystem
-
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "synthetic")
-    S3FileSystem(
-        endpoint_override=s3_server, scheme="http", region="us-east-1", allow_bucket_creation=True
-    ).create_dir("tests")
     options = f"scheme=http&region=us-east-1&endpoint_override={s3_server}"
     return Store(f"s3://tests/{uuid.uuid4().hex}?{options}")
 
