@@ -24,7 +24,7 @@ from autocast.common.store import Store
 from autocast.common.work import raise_failures
 from autocast.corpus.imports import import_articles
 from autocast.corpus.sightings import WARCS, sightings_path
-from benchmarks.extract_worker import _peak_bytes
+from benchmarks.extract_worker import peak_bytes
 from benchmarks.targets import Target
 
 DAY = date(2020, 3, 31)
@@ -94,4 +94,4 @@ def _import(store: Store, path: Path) -> tuple[int, float, float]:
     reports = import_articles(store, [path], trust_claimed_dates=True)
     raise_failures(reports)
     rows = sum(reports[-1].counts.values())
-    return rows, time.process_time() - started, _peak_bytes(psutil.Process()) / 1e6
+    return rows, time.process_time() - started, peak_bytes(psutil.Process()) / 1e6

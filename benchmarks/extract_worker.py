@@ -45,7 +45,7 @@ def _stage(folder: Path) -> WorkerCost:
     processes = [psutil.Process(), *psutil.Process().children()]
     pages = sum(report.counts.values())
     seconds = sum(map(_cpu_seconds, processes)) - before
-    return WorkerCost(pages, pages / seconds, sum(map(_peak_bytes, processes)) / 1e6)
+    return WorkerCost(pages, pages / seconds, sum(map(peak_bytes, processes)) / 1e6)
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
@@ -53,7 +53,7 @@ def _cpu_seconds(process: psutil.Process) -> float:
     return times.user + times.system
 
 
-def _peak_bytes(process: psutil.Process) -> int:
+def peak_bytes(process: psutil.Process) -> int:
     """Linux's own mark. `getrusage` would carry over the peak of the process that started this."""
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024

@@ -191,7 +191,7 @@ def _show_demo(store: Store) -> None:
     print_text("\nScores on the test split, which is far too small to mean anything:")
     print_rows(printable_rows(scores, intervals=False), as_json=False)
     if not has_extra("models"):
-        print_text("With the `models` extra installed, the demo also trains two tiny models.")
+        print_text("With the `models` extra installed, the demo also trains tiny models.")
     print_text(
         "\nLook around:\n"
         f'  autocast search "airship ferry" --as-of 2020-03-19 --root {shlex.quote(store.root)}\n'

@@ -8,7 +8,8 @@ from typing import Any
 
 def as_text_cell(text: str) -> str:
     """An apostrophe stops a spreadsheet from running the text as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    # A text that already looks escaped gains another, so that undoing this is exact.
+    return f"'{text}" if text.lstrip("'").lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def from_text_cell(cell: str) -> str:

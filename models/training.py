@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 
 from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
+from autocast.common.extras import require_extra
 from autocast.common.manifests import Built, Recipe
 from autocast.common.releases import Release
 from autocast.common.rerank_scores import release_reranking
@@ -68,7 +68,7 @@ def train_model(
     """
     chosen = resolve_settings(model, preset, {"seed": seed, **(settings or {})})
     Release.open(store, release)
-    require_models_extra()
+    require_extra("models")
     with store.lock("runs"):
         first = Report(STAGE.name)
         if model == "fid-temporal" and not chosen.reader:
@@ -123,14 +123,6 @@ def plan_training(
 
 def reads_articles(model: str, settings: ModelSettings) -> bool:
     return model == "fid-temporal" or (model == "fid-static" and settings.passages > 0)
-
-
-def require_models_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "transformers", "accelerate"))):
-        raise AutocastError(
-            "The models need torch, transformers and accelerate. Install Autocast with its "
-            "`models` extra: `uv sync --extra models` or `pip install '.[models]'` in a checkout."
-        )
 
 
 def _digest_of_reader(store: Store, release: str, name: str) -> str:

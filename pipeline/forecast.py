@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from autocast.common.articles import day_of_article, fetch_articles
 from autocast.common.days import days_between
 from autocast.common.errors import AutocastError
+from autocast.common.extras import require_extra
 from autocast.common.releases import CANDIDATE_SCHEMA, Release, release_names
 from autocast.common.rerank_scores import release_reranking, scores_path, with_scores
 from autocast.common.schemas import CROWD
@@ -25,7 +26,7 @@ from autocast.models.cases import Case, CaseKey, Crowd, Forecast, Question, per_
 from autocast.models.evidence import CANDIDATE_COLUMNS, Evidence, unranked
 from autocast.models.prompts import value_at, write_value
 from autocast.models.runs import QUANTILE_LEVELS, Run, run_names
-from autocast.models.training import reads_articles, require_models_extra
+from autocast.models.training import reads_articles
 from autocast.pipeline.asking import Asked, find_candidates, own_question, stored_question
 
 _CURVE_POINTS = 40
@@ -69,7 +70,7 @@ def forecast(
     asked = None if choices or bounds else stored_question(store, text, as_of)
     asked = asked or own_question(text, as_of, since, choices, bounds)
     chosen = _choose_run(store, asked.last_day, release, run)
-    require_models_extra()
+    require_extra("models")
     from autocast.models.forecasters import open_forecaster
 
     days = [asked.last_day]

@@ -1,11 +1,11 @@
 """The review queue goes out as a CSV, and comes back as overrides."""
 
 import csv
-import re
 from pathlib import Path
 from typing import Any
 
 from autocast.common.errors import AutocastError
+from autocast.common.spreadsheets import as_text_cell, from_text_cell
 from autocast.common.store import Store
 from autocast.common.tabular import Columns, Row, read_rows
 from autocast.common.work import Report
@@ -19,8 +19,6 @@ _COLUMNS = Columns(
 _ACCEPT = ("ok", "okay", "yes", "y", "x", "true", "accept")
 _FORGET = "reset"
 _FEWEST_WORDS = 2
-# A spreadsheet would run such a cell as a formula, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*[=+\-@]")
 _FAULTS_NAMED = 10
 
 
@@ -34,7 +32,7 @@ def export_review(store: Store, path: Path) -> Report:
             writer.writerow(["question_id", "original", "suggested", "negated", "method", "reason"])
             for question_id, text, negation in queue:
                 cells = (question_id, text, negation.text, "", negation.method, negation.reason)
-                writer.writerow([_as_text_cell(key_of(cell)) for cell in cells])
+                writer.writerow([as_text_cell(key_of(cell)) for cell in cells])
     except FileExistsError:
         raise AutocastError(f"{path} exists, and may hold a review. Name a new file.") from None
     return Report("review_export", built=[str(path)], counts={"to_review": len(queue)})
@@ -70,7 +68,8 @@ def _read_override(row: Row) -> tuple[str, dict[str, Any] | None]:
     if row.error:
         raise ValueError(row.error)
     original, suggested, negated = (
-        _from_text_cell(row.values[name]) for name in ("original", "suggested", "negated")
+        from_text_cell(key_of("" if row.values[name] is None else str(row.values[name])))
+        for name in ("original", "suggested", "negated")
     )
     if not original:
         raise ValueError("its original is blank")
@@ -83,12 +82,3 @@ def _read_override(row: Row) -> tuple[str, dict[str, Any] | None]:
     if negated.casefold() == original.casefold():
         raise ValueError("its negation equals its original")
     return original, {"negated": negated}
-
-
-def _as_text_cell(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def _from_text_cell(cell: object) -> str:
-    text = key_of("" if cell is None else str(cell))
-    return text.removeprefix("'") if _FORMULA.match(text) else text
