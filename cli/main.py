@@ -22,6 +22,7 @@ from autocast.cli.output import printable
 from autocast.cli.report import report
 from autocast.cli.takedown import takedown
 from autocast.common.errors import AutocastError
+from autocast.common.startup import keep_pandas_out_of_arrow
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -54,6 +55,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Pipes on Windows and in the C locale cannot otherwise take the world's news.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    keep_pandas_out_of_arrow()
     try:
         app(prog_name="autocast")
     except (AutocastError, OSError) as error:

@@ -27,14 +27,6 @@ _ALERT_STATUS = 3
 _LINES_SHOWN = 20
 
 
-class _WithoutPandas:
-    """Where pandas is installed, Arrow spends half a second importing it to convert a time."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 @app.command()
 def status(
     max_age: Annotated[
@@ -54,7 +46,6 @@ def status(
     """
     # This command is short and frees little, and collecting would be a fifth of its time.
     gc.disable()
-    sys.meta_path.insert(0, _WithoutPandas())
     from autocast.common.settings import open_existing_store
     from autocast.pipeline import status as pipeline
     from autocast.pipeline.health import MAX_AGE_DAYS, health

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from queue import LifoQueue
 
+from autocast.common.startup import keep_pandas_out_of_arrow
 from autocast.common.work import Attempt, Outcome, Stage
 
 # A forked child of a process with a live JVM hangs.
@@ -77,7 +78,7 @@ class WorkerPool:
         try:
             if self._closed:
                 raise RuntimeError("The worker pool is closed.")
-            worker = worker or ProcessPoolExecutor(1, _SPAWN, _follow_pool, (self._lifeline,))
+            worker = worker or ProcessPoolExecutor(1, _SPAWN, _start_worker, (self._lifeline,))
             return worker.submit(attempt.run).result()
         except BrokenProcessPool:
             worker = None
@@ -86,6 +87,11 @@ class WorkerPool:
             return attempt.fail("its worker process died, perhaps out of memory; run it again")
         finally:
             self._idle.put(worker)
+
+
+def _start_worker(lifeline: Connection) -> None:
+    _follow_pool(lifeline)
+    keep_pandas_out_of_arrow()
 
 
 def _follow_pool(lifeline: Connection) -> None:
