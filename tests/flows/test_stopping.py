@@ -23,6 +23,8 @@ from tests.support import wait_until
 def test_a_signal_stops_a_rebuild_in_mid_file_and_leaves_no_process(
     store, sample, serve, prefect, tmp_path, send, number, status
 ):
+    # A shell starts background jobs with SIGINT ignored, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     asked, ended = threading.Event(), threading.Event()
 
     class Stalling(SimpleHTTPRequestHandler):
