@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -150,7 +149,6 @@ def _stored_texts(store: Store, work: Day) -> Iterator[Text]:
             yield from _texts(store, path, work.day)
     except (OSError, pa.ArrowException):
         # Taking an outage for damage would replace a sound partition with an empty one.
-        with store.open(path) as file:
-            digest = digest_chunks(iter(partial(file.read, 8 << 20), b""))
+        digest = store.digest(path)
         if digest == work.previous.built.outputs.get(path):
             raise

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from autocast.common.digests import digest_chunks, digest_value
+from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built
 from autocast.common.rerank_scores import release_reranking
@@ -43,8 +43,7 @@ def build_run(plan: RunPlan, processes: int | None) -> Built:
     store = plan.release.store
     digests = {}
     for path in map(plan.path, _FILES):
-        with store.open(path) as file:
-            digests[path] = digest_chunks(iter(partial(file.read, 1 << 24), b""))
+        digests[path] = store.digest(path)
     return Built(digests, json.loads(store.read_bytes(plan.path(runs.RECORD)))["counts"])
 
 

@@ -56,13 +56,18 @@ def run_path(release: str, name: str, file: str) -> str:
     return f"runs/models/{run_unit(release, name)}/{file}"
 
 
+def finished_runs(store: Store, stage: Stage, parent: str) -> list[str]:
+    """The names of a stage's finished units `PARENT/NAME`."""
+    return sorted(
+        unit.removeprefix(f"{parent}/")
+        for unit, manifest in read_manifests(store, stage.name).items()
+        if unit.startswith(f"{parent}/") and manifest.error is None
+    )
+
+
 def run_names(store: Store, release: str) -> list[str]:
     """The finished runs on a release."""
-    return sorted(
-        unit.removeprefix(f"{release}/")
-        for unit, manifest in read_manifests(store, STAGE.name).items()
-        if unit.startswith(f"{release}/") and manifest.error is None
-    )
+    return finished_runs(store, STAGE, release)
 
 
 def only_release(store: Store) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autocast.common.digests import digest_chunks, digest_value
+from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import FORMAT_VERSION, Built
 from autocast.models.devices import is_main_process, run_on_processes, wait_for_others
@@ -30,8 +30,7 @@ def build_run(plan: IntervalPlan, processes: int | None) -> Built:
     run_on_processes(partial(_work, plan), processes)
     digests = {}
     for path in map(plan.path, (WEIGHTS, CURVE, PREDICTIONS, RECORD)):
-        with plan.store.open(path) as file:
-            digests[path] = digest_chunks(iter(partial(file.read, 1 << 24), b""))
+        digests[path] = plan.store.digest(path)
     return Built(digests, json.loads(plan.store.read_bytes(plan.path(RECORD)))["counts"])
 
 

@@ -15,7 +15,7 @@ from autocast.common.releases import check_name
 from autocast.common.store import Store
 from autocast.common.work import Stage
 from autocast.models.intervals.presets import DEFAULT_DATASET, IntervalSettings
-from autocast.models.runs import RECORD
+from autocast.models.runs import RECORD, finished_runs
 
 DATASETS = Stage("intervalqa")
 RUNS = Stage("interval-runs")
@@ -66,11 +66,7 @@ def read_split(store: Store, split: str, dataset: str = DEFAULT_DATASET) -> pa.T
 
 def run_names(store: Store, dataset: str = DEFAULT_DATASET) -> list[str]:
     """The finished runs on a set."""
-    return sorted(
-        unit.removeprefix(f"{dataset}/")
-        for unit, manifest in read_manifests(store, RUNS.name).items()
-        if unit.startswith(f"{dataset}/") and manifest.error is None
-    )
+    return finished_runs(store, RUNS, dataset)
 
 
 @dataclass(frozen=True)
