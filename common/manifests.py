@@ -17,6 +17,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 
 FORMAT_VERSION = 1
+_STORE_FORMAT = "format.json"
 
 # The content of the last roll-up read of each stage, and its manifests. One command reads a
 # stage many times, and 50,000 manifests take half a second to decode.
@@ -51,6 +52,11 @@ class Manifest:
     error: str | None = None
 
     def is_current(self, recipe: Recipe) -> bool:
+        if self.recipe is not None and self.recipe.version > recipe.version:
+            raise AutocastError(
+                f"{self.unit} was built by a later Autocast: its stage has version "
+                f"{self.recipe.version} there and {recipe.version} here. Upgrade Autocast."
+            )
         return self.error is None and self.recipe == recipe
 
 
@@ -60,6 +66,28 @@ def check_format(found: int, what: str) -> None:
             f"{what} has format {found}, and this Autocast reads up to {FORMAT_VERSION}. "
             "Upgrade Autocast."
         )
+
+
+def check_store(store: Store) -> int:
+    """Refuse a store that a later format has been written to. It covers the files that have no
+    version of their own, such as tables. Returns the format, which is 0 in a new store.
+    """
+    if (data := _read(store, _STORE_FORMAT)) is None:
+        return 0
+    try:
+        found = int(json.loads(data)["format"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise AutocastError(
+            f"{store.locate(_STORE_FORMAT)} is damaged ({error}). Restore it."
+        ) from None
+    check_format(found, f"The store {store.root}")
+    return found
+
+
+def claim_format(store: Store) -> None:
+    """Call before writing, so that no earlier Autocast opens what is written."""
+    if check_store(store) < FORMAT_VERSION:
+        store.write_bytes(_STORE_FORMAT, json.dumps({"format": FORMAT_VERSION}).encode())
 
 
 def read_manifests(store: Store, stage: str) -> dict[str, Manifest]:

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from autocast.common.errors import AutocastError
+from autocast.common.manifests import check_store
 from autocast.common.store import Store
 
 
@@ -41,7 +42,9 @@ class RunSettings(Settings):
 
 def open_store(root: str | None = None) -> Store:
     """The store at `root`, else at `AUTOCAST_ROOT`, else in `./autocast-data`."""
-    return Store(RunSettings.load(root=root).root)
+    store = Store(RunSettings.load(root=root).root)
+    check_store(store)
+    return store
 
 
 def open_existing_store(root: str | None = None) -> Store:

@@ -13,6 +13,7 @@ from autocast.common.manifests import (
     Built,
     Manifest,
     Recipe,
+    claim_format,
     read_manifests,
     roll_up,
     write_manifest,
@@ -129,6 +130,8 @@ def run_stage(store: Store, stage: Stage, jobs: Sequence[Job], runner: Runner = 
         Attempt(store, stage.name, job, manifests.get(job.unit, Manifest(job.unit)))
         for job in stale_jobs(jobs, manifests)
     ]
+    if attempts:
+        claim_format(store)
     outcomes = sorted(runner(stage, attempts), key=lambda done: done.unit) if attempts else []
     roll_up(store, stage.name)
     counts: Counter[str] = Counter()

@@ -49,7 +49,7 @@ def unit_of(path: str) -> str:
 
 def _job(store: Store, path: str, settings: CorpusSettings, previous: Manifest | None) -> Job:
     recipe = Recipe(
-        _VERSION,
+        _VERSION + EXTRACTOR_VERSION,
         settings.filters() | {"extractor": settings.extractor},
         {"extractor_version": str(EXTRACTOR_VERSION)},
     )

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from autocast.common.errors import AutocastError
+from autocast.common.manifests import check_store
 from autocast.common.schemas import TABLES, DailyTable, Table
 from autocast.common.store import Store
 
@@ -17,6 +18,7 @@ _DAY = pa.field("day", pa.date32())
 
 def connect(store: Store) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection, in UTC, on which every table of the store is a view."""
+    check_store(store)
     # Arrow does the reading, because DuckDB would download an extension to reach S3.
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET TimeZone = 'UTC'")
@@ -41,6 +43,9 @@ def _explaining() -> Iterator[None]:
     except duckdb.Error as error:
         tables = ", ".join(table.name for table in TABLES)
         raise AutocastError(f"{error}\nThe tables are {tables}.") from None
+    except (OSError, OverflowError) as error:
+        # Once rows are flowing, DuckDB's errors come through Arrow.
+        raise AutocastError(f"The query failed: {error}") from None
 
 
 def _dataset(store: Store, table: Table | DailyTable) -> ds.Dataset:

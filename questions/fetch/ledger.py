@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import FORMAT_VERSION, check_format
@@ -65,15 +66,15 @@ class Ledger(BaseModel):
     def read(cls, store: Store, platform: str) -> Ledger:
         where = store.locate(_path(platform))
         try:
-            ledger = cls.model_validate_json(store.read_bytes(_path(platform)))
+            document = json.loads(store.read_bytes(_path(platform)))
+            check_format(document["format"], where)
+            return cls.model_validate(document)
         except FileNotFoundError:
             return cls()
-        except ValidationError:
+        except (ValueError, KeyError, TypeError):
             raise AutocastError(
                 f"{where} is damaged. Restore it, or delete it to fetch everything again."
             ) from None
-        check_format(ledger.format, where)
-        return ledger
 
     def write(self, store: Store, platform: str) -> None:
         store.write_bytes(_path(platform), self.model_dump_json(exclude_none=True).encode())

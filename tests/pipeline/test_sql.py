@@ -37,6 +37,19 @@ def test_a_bad_query_lists_the_tables(store):
         list(query(store, "FROM article"))
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT n::TINYINT FROM (SELECT range // 20000 AS n FROM range(3000000))",
+        "SELECT TIMESTAMP '12000-01-01'",
+    ],
+)
+def test_a_fault_met_while_rows_are_streamed_is_explained(store, sql):
+    with pytest.raises(AutocastError, match="range"):
+        for _ in query(store, sql):
+            pass
+
+
 def test_publishers_text_cannot_drive_the_terminal(cli, store):
     put_articles(store, on("2020-01-01"), [{"text": "\x1b[2J[bold]Hello[/bold]"}])
     assert " [2J[bold]Hello[/bold]" in cli("sql", "SELECT text FROM articles").stdout
