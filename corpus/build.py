@@ -9,6 +9,7 @@ from autocast.common.days import ONE_DAY, days_between
 from autocast.common.manifests import Manifest, read_manifests
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, run_here, run_stage, stale_jobs
+from autocast.corpus.asked import record_asked
 from autocast.corpus.download import shown
 from autocast.corpus.listing import Listing, list_days, month_of, opened_on, opening_days
 from autocast.corpus.partitions import PARTITIONS, update_partitions
@@ -53,6 +54,7 @@ def build_days(
             set_pending_days(store, {*pending_days(store), *asked})
 
         warcs, partitions, manifests = _run_rounds(store, stale, settings, runner)
+        record_asked(store, asked)
         undone = _undone_days(asked, listing, warcs, partitions)
         set_pending_days(store, (set(pending_days(store)) - asked) | undone)
 

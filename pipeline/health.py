@@ -4,13 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import pairwise
+from itertools import groupby
 from statistics import median
 
-from autocast.common.days import ONE_DAY, day_of
+from autocast.common.days import day_of, days_between
 from autocast.common.manifests import Manifest, read_manifests
 from autocast.common.schemas import ARTICLES
 from autocast.common.store import Store
+from autocast.corpus.asked import asked_days
+from autocast.corpus.pending import pending_days
 from autocast.corpus.sightings import WARCS
 from autocast.pipeline.refresh import last_refresh
 
@@ -24,6 +26,10 @@ _SMALLEST_USUAL_DAY = 50
 _VOLUME_FACTOR = 3
 _DROP_RATE_CHANGE = 0.15
 _KEPT_FACTOR = 2
+_WHY_EMPTY = {
+    "gap": "no articles; a build asked for these days, and the crawl has a gap",
+    "not_asked": "no articles; no build has asked for these days",
+}
 
 Counts = Mapping[str, int]
 
@@ -39,7 +45,7 @@ class Freshness:
 
 @dataclass(frozen=True)
 class Oddity:
-    """`kind` is `gap`, `volume` or `drop_rate`."""
+    """`kind` is `gap`, `not_asked`, `volume` or `drop_rate`."""
 
     kind: str
     first: date
@@ -75,7 +81,8 @@ def health(store: Store, today: date, max_age_days: int = MAX_AGE_DAYS) -> Healt
         for source, latest in (nightly | _last_fetches(store)).items()
         if latest is not None
     ]
-    oddities = [*_gaps(list(built)), *_odd_volumes(built), *_odd_drop_rates(files, built)]
+    oddities = list(_empty_days(store, list(built)))
+    oddities += [*_odd_volumes(built), *_odd_drop_rates(files, built)]
     oddities.sort(key=lambda each: each.first)
     # A platform needs no alert: each refresh either fetches it or records a failure.
     alerts = [
@@ -106,11 +113,15 @@ def _last_fetches(store: Store) -> dict[str, date | None]:
     }
 
 
-def _gaps(days: list[date]) -> Iterator[Oddity]:
-    for before, after in pairwise(days):
-        if after - before > ONE_DAY:
-            detail = "no articles; the crawl has a gap, or no build asked for these days"
-            yield Oddity("gap", before + ONE_DAY, after - ONE_DAY, detail)
+def _empty_days(store: Store, built: list[date]) -> Iterator[Oddity]:
+    """Runs of days with no partition, between those that have one. `status` lists the pending."""
+    kinds: dict[date, str | None] = dict.fromkeys(asked_days(store), "gap")
+    kinds |= dict.fromkeys([*built, *pending_days(store)])
+    span = days_between(built[0], built[-1]) if built else []
+    for kind, run in groupby(span, lambda day: kinds.get(day, "not_asked")):
+        if kind is not None:
+            days = list(run)
+            yield Oddity(kind, days[0], days[-1], _WHY_EMPTY[kind])
 
 
 def _odd_volumes(built: Mapping[date, Counts]) -> Iterator[Oddity]:

@@ -7,7 +7,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.releases import description_path
 from autocast.common.store import Store
 from autocast.common.work import Report
-from autocast.pipeline.status import search_status
+from autocast.pipeline.status import release_inputs
 from autocast.release.create import seal_release
 from autocast.release.rules import Rules
 
@@ -42,7 +42,7 @@ def create_release(
     )
     with store.lock("corpus"), store.lock("questions"), store.lock("index"):
         is_new = not store.exists(description_path(name))
-        if is_new and (behind := [s for s in search_status(store) if not s.is_complete]):
+        if is_new and (behind := [s for s in release_inputs(store) if not s.is_complete]):
             stages = " and ".join(stage.stage for stage in behind)
             remedies = ", then ".join(f"`{stage.remedy}`" for stage in behind)
             raise AutocastError(f"Work is left undone in {stages}. First run {remedies}.")

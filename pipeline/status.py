@@ -8,6 +8,7 @@ from autocast.common.releases import release_names
 from autocast.common.schemas import ARTICLES, RETRIEVED
 from autocast.common.store import Store
 from autocast.common.work import Job, stale_jobs
+from autocast.corpus.asked import ASKED
 from autocast.corpus.partitions import plan_partitions
 from autocast.corpus.pending import pending_days
 from autocast.corpus.sightings import IMPORTS, WARCS
@@ -16,6 +17,7 @@ from autocast.index.shards import SHARDS, plan_shards
 from autocast.pipeline import refresh
 from autocast.questions.build import PARSE, QUESTIONS, plan_questions
 
+_BUILD = "autocast corpus build --from DAY --to DAY"
 _RERANK = "rerank"
 # Of the stages that are shown only once they have run.
 _REMEDIES = {
@@ -48,28 +50,29 @@ class StageStatus:
 
 
 def status(store: Store) -> list[StageStatus]:
-    build = "autocast corpus build --from DAY --to DAY"
-    partitions = _status(store, ARTICLES.stage, build, plan_partitions(store))
-    listed = {*partitions.missing, *partitions.stale, *partitions.failed}
-    partitions.missing.extend(str(day) for day in pending_days(store) if str(day) not in listed)
+    partitions, *searching = release_inputs(store)
     stages = [
-        _status(store, WARCS, build),
+        _status(store, WARCS, _BUILD),
         _status(store, IMPORTS, "autocast corpus import FILE"),
         partitions,
         _status(store, "fetch", "autocast questions fetch"),
-        *search_status(store),
+        *searching,
         _rerank_status(store),
         StageStatus("releases", "autocast release create", len(release_names(store))),
         _status(store, "runs", "autocast train MODEL --release NAME"),
     ]
-    shown = {refresh.STAGE, *(each.stage for each in stages)}
+    shown = {refresh.STAGE, ASKED, *(each.stage for each in stages)}
     others = [stage for stage in stage_names(store) if stage not in shown]
     return stages + [_status(store, s, _REMEDIES.get(s, "its command again")) for s in others]
 
 
-def search_status(store: Store) -> list[StageStatus]:
-    """The stages between the stored inputs and a release."""
+def release_inputs(store: Store) -> list[StageStatus]:
+    """The stages that a release is made from."""
+    partitions = _status(store, ARTICLES.stage, _BUILD, plan_partitions(store))
+    listed = {*partitions.missing, *partitions.stale, *partitions.failed}
+    partitions.missing.extend(str(day) for day in pending_days(store) if str(day) not in listed)
     return [
+        partitions,
         _status(store, QUESTIONS.name, "autocast questions build", plan_questions(store)),
         _status(store, SHARDS.name, "autocast index build", plan_shards(store)),
         _status(store, RETRIEVED.stage, "autocast index retrieve", plan_retrieval(store)),

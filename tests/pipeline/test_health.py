@@ -1,7 +1,12 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 
 from autocast.common.days import days_between
 from autocast.common.manifests import Built, Manifest, Recipe, write_manifest
+from autocast.corpus.asked import record_asked
+from autocast.corpus.build import build_corpus
+from autocast.corpus.pending import set_pending_days
+from autocast.corpus.settings import CorpusSettings
 from autocast.pipeline.health import health
 from autocast.pipeline.refresh import record_refresh
 from tests.support import json_lines
@@ -23,6 +28,7 @@ def record_march(store, but=()):
         if day.day not in but:
             size = 450 if day.weekday() >= 5 else 1000
             record(store, day, size, size)
+    record_asked(store, days_between(on("2020-03-01"), TODAY))
     record_refresh(store, TODAY)
 
 
@@ -54,6 +60,17 @@ def test_a_gap_raises_an_alert_for_three_days(store):
     record_march(store, but=(28,))
     assert "2020-03-28: no articles" in health(store, TODAY).alerts[0]
     assert health(store, TODAY + timedelta(1)).alerts == []
+
+
+def test_a_gap_in_the_crawl_is_told_from_days_not_asked_for_or_pending(store, sample, tmp_path):
+    source = shutil.copytree(sample.source, tmp_path / "source")
+    for file in (*source.rglob("CC-NEWS-2020030[23]*"), *source.rglob("warc.paths.gz")):
+        file.unlink()
+    for first, last in (("2020-03-01", "2020-03-03"), ("2020-03-08", "2020-03-08")):
+        build_corpus(store, on(first), on(last), CorpusSettings(source=str(source)))
+    assert found(store) == [("gap", 2, 3), ("not_asked", 4, 7)]
+    set_pending_days(store, [on("2020-03-03")])
+    assert found(store) == [("gap", 2, 2), ("not_asked", 4, 7)]
 
 
 def test_status_exits_3_only_once_a_refreshed_store_is_overdue(cli, built):

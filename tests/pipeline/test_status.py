@@ -4,13 +4,17 @@ import pytest
 
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Manifest, read_manifests, write_manifest
+from autocast.common.schemas import CROWD
+from autocast.corpus.imports import import_articles
+from autocast.corpus.pending import set_pending_days
+from autocast.corpus.takedown_list import Takedowns
 from autocast.index.retrieval import retrieve
 from autocast.index.shards import build_shards
 from autocast.pipeline.refresh import days_to_refresh, record_refresh
 from autocast.pipeline.releasing import create_release
 from autocast.pipeline.status import status
 from tests.support import json_lines, snapshot
-from tests.synthetic import on, put_articles
+from tests.synthetic import on
 
 
 def test_a_finished_store_has_nothing_left_and_is_not_written_to(cli, built):
@@ -21,8 +25,11 @@ def test_a_finished_store_has_nothing_left_and_is_not_written_to(cli, built):
     assert snapshot(built) == before
 
 
-def test_a_changed_day_is_stale_downstream_and_blocks_a_release(cli, built, sample):
-    put_articles(built, on("2020-03-02"), [{"text": "The airship ferry is late."}])
+def test_a_changed_day_is_stale_downstream_and_blocks_a_release(cli, built, sample, tmp_path):
+    (late := tmp_path / "late.csv").write_text(
+        "url,text,crawled_at\nhttps://wire.example/1,The airship ferry is late.,2020-03-02\n"
+    )
+    import_articles(built, [late])
     stale = {stage.stage: stage.stale for stage in status(built)}
     assert stale["shards"] == stale["retrieval"] == ["2020-03-02"]
     done = cli("status", check=False)
@@ -33,6 +40,22 @@ def test_a_changed_day_is_stale_downstream_and_blocks_a_release(cli, built, samp
     build_shards(built)
     retrieve(built)
     assert create_release(built, "r1", sample.cutoff).built == ["r1"]
+
+
+def test_an_interrupted_takedown_or_build_blocks_a_release(built, sample):
+    set_pending_days(built, [on("2020-03-21")])
+    with pytest.raises(AutocastError, match="corpus build"):
+        create_release(built, "r1", sample.cutoff)
+    set_pending_days(built, [])
+    Takedowns({"gazette.example": None}).write(built)
+    with pytest.raises(AutocastError, match="corpus build"):
+        create_release(built, "r1", sample.cutoff, include_text=True)
+
+
+def test_questions_that_are_not_as_they_were_built_are_never_sealed(built, sample):
+    built.write_table(CROWD.path, CROWD.read(built)[2:])
+    with pytest.raises(AutocastError, match=r"crowd\.parquet.*autocast verify"):
+        create_release(built, "r1", sample.cutoff)
 
 
 def test_reranking_is_optional_but_its_failures_count(built):
