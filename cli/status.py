@@ -87,8 +87,8 @@ def verify(
     ]
     print_rows(rows, as_json)
     for report in reports:
-        for line in (*report.notes, *(f"{unit}: {why}" for unit, why in report.failed.items())):
-            print_text(f"{report.stage} {line}")
+        for unit, fault in report.failed.items():
+            print_text(f"{report.stage} {unit}: {fault}")
     if damaged := sum(len(report.failed) for report in reports):
         raise AutocastError(f"{damaged:,} damaged. Each is listed with its remedy.")
 

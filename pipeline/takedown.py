@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from autocast.common.articles import HYDRATED_FOLDER
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import read_manifests
 from autocast.common.releases import NEWS_TEXT, POINTERS, Release, release_names
@@ -12,7 +13,7 @@ from autocast.corpus import takedown
 from autocast.corpus.takedown_list import Takedowns, parse_target
 from autocast.index.retrieval import retrieve
 from autocast.index.shards import SHARDS, build_shards
-from autocast.release.hydrate import remove_hydrated
+from autocast.release.hydrated import remove_hydrated
 
 
 def take_down(
@@ -25,13 +26,13 @@ def take_down(
     addresses = [urls_or_hosts] if isinstance(urls_or_hosts, str) else list(urls_or_hosts)
     with store.lock("corpus"):
         reports = takedown.take_down(store, addresses, runner)
-        releases = Report("releases")
-        releases.counts["hydrated_removed"] = remove_hydrated(store, Takedowns.read(store))
+        if store.exists(HYDRATED_FOLDER):
+            reports.append(remove_hydrated(store))
     if read_manifests(store, SHARDS.name):
         reports.append(build_shards(store, runner))
     if RETRIEVED.digests(store):
         reports.append(retrieve(store, runner))
-    targets = Takedowns(dict.fromkeys(map(parse_target, addresses)))
+    releases, targets = Report("releases"), Takedowns(dict.fromkeys(map(parse_target, addresses)))
     for name in release_names(store):
         try:
             _name_if_affected(Release.open(store, name), targets, releases)
@@ -47,10 +48,9 @@ def _name_if_affected(release: Release, targets: Takedowns, report: Report) -> N
     if not (pinned := targets.covers(pointers).true_count):
         report.current += 1
         return
-    note = f"The release {release.name} pins {pinned:,} of the removed articles."
+    report.notes.append(f"The release {release.name} pins {pinned:,} of the removed articles.")
     if NEWS_TEXT in release.description["files"]:
         report.failed[release.name] = (
             f"{release.path(NEWS_TEXT)} still holds their text. Withdraw the release and its "
             "copies, and make another"
         )
-    report.notes.append(note)

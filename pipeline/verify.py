@@ -18,14 +18,14 @@ from autocast.common.progress import track
 from autocast.common.releases import release_names
 from autocast.common.store import Store
 from autocast.common.work import Report
-from autocast.corpus.takedown_list import Takedowns
-from autocast.release.checksums import verify_release
-from autocast.release.hydrate import HYDRATION
+from autocast.release.checksums import CHECKSUMS, verify_release
+from autocast.release.hydrated import HYDRATION
 
 _FILES_AT_ONCE = 8
 # Every other stage locks the top folder that it writes in.
 _LOCKS = {rerank_scores.STAGE: "rerank", HYDRATION.name: "corpus", "interval-runs": "intervals"}
 _MARKED = "`autocast verify` found it damaged, and the next run of its stage rebuilds it"
+_UNSEALED = "it is missing; restore it, or create the release again if that was interrupted"
 
 
 def verify(store: Store, mark: bool = False) -> list[Report]:
@@ -34,8 +34,14 @@ def verify(store: Store, mark: bool = False) -> list[Report]:
     With `mark`, damaged units become undone. Releases never change, so they are only checked.
     """
     stages = [_verify_stage(store, stage, mark) for stage in stage_names(store)]
-    releases = [_verify_release(store, name) for name in release_names(store)]
-    return [each for each in stages + releases if each.current or each.failed or each.notes]
+    names = release_names(store)
+    releases = [_verify_release(store, name) for name in names]
+    releases += [
+        Report(f"release {name}", failed={"release.json": _UNSEALED})
+        for name in store.names("releases")
+        if name not in names and store.exists(f"releases/{name}/{CHECKSUMS}")
+    ]
+    return [each for each in stages + releases if each.current or each.failed]
 
 
 def _verify_stage(store: Store, stage: str, mark: bool) -> Report:
@@ -44,8 +50,6 @@ def _verify_stage(store: Store, stage: str, mark: bool) -> Report:
         manifests = read_manifests(store, stage)
     except AutocastError as error:
         return replace(report, failed={"manifests": str(error)})
-    if stage == HYDRATION.name and Takedowns.read(store).days:
-        return replace(report, notes=["Not checked, because takedowns rewrite recovered text."])
     report.failed = {unit: _MARKED for unit, each in manifests.items() if each.error == _MARKED}
     # An unfinished unit vouches for nothing, and `status` shows it.
     finished = [each for each in manifests.values() if each.error is None and each.built.outputs]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -14,16 +13,23 @@ import pyarrow.compute as pc
 from autocast.common.articles import HYDRATED_FOLDER, day_of_article, fetch_articles, hydrated_path
 from autocast.common.digests import digest_text
 from autocast.common.errors import AutocastError
-from autocast.common.manifests import Manifest, Recipe, roll_up
+from autocast.common.manifests import (
+    Built,
+    Manifest,
+    Recipe,
+    claim_format,
+    read_manifests,
+    roll_up,
+    write_manifest,
+)
 from autocast.common.releases import POINTERS, Release
 from autocast.common.store import Store
-from autocast.common.work import Attempt, Job, Report, Runner, Stage, run_here
+from autocast.common.work import Attempt, Job, Report, Runner, run_here
 from autocast.corpus.settings import CorpusSettings
 from autocast.corpus.takedown_list import Takedowns
-from autocast.release.checksums import sha256
-from autocast.release.recovery import Recovery, check_reachable, write_hydrated
+from autocast.release.hydrated import HYDRATION
+from autocast.release.recovery import Recovery, check_reachable
 
-HYDRATION = Stage("hydrate", batch=8)
 _VERSION = 1
 
 
@@ -36,17 +42,21 @@ def hydrate(
     that the store has already, or has taken down, are passed over.
     """
     release, settings = Release.open(store, name), settings or CorpusSettings.load()
-    if not sha256(store, release.path(POINTERS)).startswith(release.description["files"][POINTERS]):
+    if store.digest(release.path(POINTERS)) != release.description["files"][POINTERS]:
         raise AutocastError(f"{release.path(POINTERS)} has changed. Restore it from a copy.")
     report, counts = Report(HYDRATION.name), Counter[str]()
     with store.lock("corpus"):
+        claim_format(store)
         store.discard_drafts(HYDRATED_FOLDER)
         days, takedowns = [], Takedowns.read(store)
+        failed = {unit for unit, m in read_manifests(store, HYDRATION.name).items() if m.error}
         for day, pointers in _pointers_by_day(release):
             if len(lacking := _lacking(release, pointers, takedowns, counts)):
                 days.append(Recovery(release, day, lacking, settings))
             else:
                 report.current += 1
+                if str(day) in failed:
+                    _settle(store, day)
         # The files themselves tell what is done, so no earlier manifest may excuse a day.
         jobs = [Job(str(each.day), Recipe(_VERSION), each.build) for each in days]
         attempts = [Attempt(store, HYDRATION.name, job, Manifest(job.unit)) for job in jobs]
@@ -73,17 +83,11 @@ def hydrate(
     return report
 
 
-def remove_hydrated(store: Store, takedowns: Takedowns) -> int:
-    """Delete the recovered text that takedowns cover, and count it. Hold the corpus's lock."""
-    removed = 0
-    for folder in store.names(HYDRATED_FOLDER):
-        path = hydrated_path(day := date.fromisoformat(folder.removeprefix("day=")))
-        with suppress(FileNotFoundError):
-            covered = takedowns.covers(store.read_table(path, ["url", "host"]))
-            if covered.true_count:
-                write_hydrated(store, day, store.read_table(path).filter(pc.invert(covered)))
-                removed += covered.true_count
-    return removed
+def _settle(store: Store, day: date) -> None:
+    """A day that failed can come to lack nothing, through a takedown or a build of the corpus."""
+    path = hydrated_path(day)
+    built = Built({path: store.digest(path)} if store.exists(path) else {})
+    write_manifest(store, HYDRATION.name, Manifest(str(day), Recipe(_VERSION), built))
 
 
 def _pointers_by_day(release: Release) -> Iterator[tuple[date, pa.Table]]:

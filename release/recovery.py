@@ -13,7 +13,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from autocast.common.articles import hydrated_path
@@ -22,13 +21,12 @@ from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built
 from autocast.common.releases import NEWS_TEXT, Release
 from autocast.common.schemas import ARTICLES
-from autocast.common.store import Store
 from autocast.corpus.download import AbsentError, Chunks, download
 from autocast.corpus.extract import Tally, read_articles
 from autocast.corpus.guard import borrow_guard
 from autocast.corpus.records import MAX_RECORD_BYTES
 from autocast.corpus.settings import ALL_LANGUAGES, CorpusSettings
-from autocast.corpus.staging import TEXT_GROUP_ROWS
+from autocast.release.hydrated import add_hydrated
 from autocast.release.ranges import ReadRange, open_ranges
 
 _EXTRACTORS = ("autocast", "newspaper")
@@ -54,11 +52,6 @@ def _warc(pointer: Row) -> str:
     return str(path)
 
 
-def write_hydrated(store: Store, day: date, rows: pa.Table) -> str:
-    ordered = rows.sort_by("article_id")
-    return store.write_table(hydrated_path(day), ordered, row_group_size=TEXT_GROUP_ROWS)
-
-
 @dataclass(frozen=True)
 class Recovery:
     release: Release
@@ -79,22 +72,16 @@ class Recovery:
                 found.update({each["article_id"]: each | texts for each in wanted[_hashes(page)]})
         except (AutocastError, OSError) as error:
             faults.insert(0, str(error))
-        outputs = {hydrated_path(self.day): self._add(list(found.values()))} if found else {}
+        outputs = {}
+        if found:
+            rows = pa.Table.from_pylist(list(found.values()), ARTICLES.schema)
+            outputs[hydrated_path(self.day)] = add_hydrated(self.release.store, self.day, rows)
         if lost := [each["article_id"] for each in pointers if each["article_id"] not in found]:
             raise AutocastError(
                 f"{len(lost):,} of {len(pointers):,} articles, such as {lost[0]}, were not "
                 f"recovered: {faults[0] if faults else _MISMATCH}"
             )
         return Built(outputs, {"recovered": len(found)})
-
-    def _add(self, articles: list[Row]) -> str:
-        """Other releases may have hydrated the same day."""
-        store, rows = self.release.store, pa.Table.from_pylist(articles, ARTICLES.schema)
-        with suppress(FileNotFoundError):
-            old = store.read_table(hydrated_path(self.day))
-            are_replaced = pc.is_in(old["article_id"], rows["article_id"].combine_chunks())
-            rows = pa.concat_tables([rows, old.filter(pc.invert(are_replaced))])
-        return write_hydrated(store, self.day, rows)
 
     def _included(self) -> list[Row]:
         store, ids = self.release.store, self.pointers["article_id"]

@@ -75,6 +75,12 @@ def test_a_release_and_an_unreadable_manifest_are_named_and_left_alone(cli, buil
     assert snapshot(built) == before
 
 
+def test_a_release_that_lost_its_description_is_damaged(built, sample):
+    create_release(built, "r1", sample.cutoff)
+    built.delete("releases/r1/release.json")
+    assert damaged(verify(built)) == {"release r1"}
+
+
 def train(store, content):
     path = "runs/r1/model/weights"
     job = Job("r1", Recipe(len(content)), lambda: Built({path: store.write_bytes(path, content)}))

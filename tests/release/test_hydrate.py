@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from autocast.common.articles import fetch_articles
+from autocast.common.articles import fetch_articles, hydrated_path
 from autocast.common.errors import AutocastError
 from autocast.common.releases import POINTERS, Release
 from autocast.common.schemas import ARTICLES, RETRIEVED
@@ -14,12 +14,14 @@ from autocast.corpus.settings import CorpusSettings
 from autocast.models.cases import load_cases
 from autocast.models.evidence import Evidence
 from autocast.models.presets import ModelSettings
+from autocast.pipeline.status import status
 from autocast.pipeline.takedown import take_down
+from autocast.pipeline.verify import verify
 from autocast.release.hydrate import hydrate
 from tests.corpus.crawl import build, publish, response, rows_of, url_of
 from tests.release.world import folder_of, questions, rewrite, seal
 from tests.support import snapshot
-from tests.synthetic import put_day, put_questions
+from tests.synthetic import on, put_day, put_questions
 
 COLUMNS = ARTICLES.schema.names[1:]
 
@@ -146,8 +148,8 @@ def test_takedowns_remove_hydrated_text_keep_it_out_and_name_releases_each_time(
     take_down(store, [url_of("ash")])
     assert recover(store, source).counts["taken_down"] == 1
     for removed in (1, 0):
-        report = take_down(store, [url_of("oak")])[-1]
-        assert report.counts == {"hydrated_removed": removed}
+        *_, hydrated, report = take_down(store, [url_of("oak")])
+        assert hydrated.counts == {"removed": removed}
         assert report.notes == [
             f"The release {name} pins 1 of the removed articles." for name in ("r1", "with-text")
         ]
@@ -155,6 +157,42 @@ def test_takedowns_remove_hydrated_text_keep_it_out_and_name_releases_each_time(
     assert recover(store, source, "with-text").counts["taken_down"] == 2
     assert {row["url"] for row in articles(store, maker)} == set(map(url_of, ("elm", "fir", "yew")))
     assert take_down(store, ["other.example"])[-1].notes == []
+
+
+def verified(store, mark=False):
+    [report] = [each for each in verify(store, mark) if each.stage == "hydrate"]
+    return report.current, list(report.failed)
+
+
+def test_hydrated_text_is_still_verified_after_a_takedown(store, source):
+    recover(store, source)
+    take_down(store, [url_of("ash")])
+    assert verified(store) == (2, [])
+    store.write_bytes(hydrated_path(on("2020-01-01")), b"rotten")
+    assert verified(store, mark=True) == (1, ["2020-01-01"])
+    assert recover(store, source).counts["recovered"] == 2
+    assert verified(store) == (2, [])
+
+
+def test_a_takedown_neither_spares_nor_vouches_for_damaged_text(store, source):
+    recover(store, source)
+    altered, unreadable = (hydrated_path(on(day)) for day in ("2020-01-01", "2020-01-02"))
+    rows = store.read_table(altered)
+    store.write_table(altered, rows.set_column(3, "title", rows["host"]))
+    store.write_bytes(unreadable, store.read_bytes(unreadable)[:-9])
+    store.write_bytes("corpus/hydrated/.DS_Store", b"")
+    take_down(store, [url_of("ash"), url_of("oak")])
+    assert (store.exists(altered), store.exists(unreadable)) == (False, False)
+    assert verified(store) == (0, ["2020-01-01", "2020-01-02"])
+
+
+def test_a_failed_day_is_settled_once_it_lacks_nothing(store, source):
+    publish(source, "2020-01-01", [response(name, "2020-01-01") for name in ("ash", "elk")])
+    assert list(recover(store, source).failed) == ["2020-01-01"]
+    take_down(store, [url_of("elm"), url_of("fir")])
+    assert not recover(store, source).failed
+    assert all(stage.is_complete for stage in status(store))
+    assert verified(store) == (2, [])
 
 
 def test_imported_articles_are_named_as_having_no_pointer(release, tmp_path):
