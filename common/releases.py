@@ -67,6 +67,8 @@ LEFT_OUT = "left_out.parquet"
 PAPER_QUESTIONS = "autocast_questions.json"
 PAPER_NEGATIONS = "negated_tf_questions.json"
 
+_DESCRIBED = {"cutoff", "until", "include_text", "inputs", "files", "digest", "counts"}
+
 
 def check_name(name: str) -> str:
     """Names become folders, so they must not be able to leave their parent."""
@@ -112,6 +114,8 @@ class Release:
         try:
             description = json.loads(store.read_bytes(description_path(name)))
             check_format(description["format"], f"The release {name}")
+            if lacking := _DESCRIBED - description.keys():
+                raise ValueError(f"it lacks {', '.join(sorted(lacking))}")
         except FileNotFoundError:
             known = ", ".join(release_names(store)) or "none"
             raise AutocastError(

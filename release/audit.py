@@ -12,20 +12,17 @@ import duckdb
 import pyarrow as pa
 
 from autocast.common.errors import AutocastError
-from autocast.common.releases import Release, public_folder
+from autocast.common.releases import Release
 from autocast.common.store import Store
 from autocast.release import audit_tables
-from autocast.release.checksums import CHECKSUMS, files_in
 from autocast.release.findings import Finding
 from autocast.release.wording import in_a_series_with, near_identical
-
-_DOCUMENTS = {"README.md", "release.json", "provenance.json", "audit.json", "croissant.json"}
 
 # Each query gives the ids of the questions at fault. `audit_tables` describes the tables.
 _LEAKS = {
     "article_too_late": (
-        "an article was crawled after its question's last day",
-        "FROM news JOIN questions USING (question_id) WHERE latest > safe_day",
+        "an article was crawled after its question's last day, or after the day that lists it",
+        "FROM news JOIN questions USING (question_id) WHERE latest > safe_day OR misfiled",
     ),
     "article_unproven": (
         "a candidate has no question in its split, or no pointer that dates its text",
@@ -47,11 +44,15 @@ _LEAKS = {
                 AND w.text IS NOT DISTINCT FROM questions.text
                 AND w.background IS NOT DISTINCT FROM questions.background
             SELECT question_id
+            UNION FROM paper ANTI JOIN questions q ON q.question_id = paper.question_id
+                AND q.text IS NOT DISTINCT FROM paper.text
+                AND coalesce(q.background, '') = paper.background
+            SELECT question_id
         )""",
     ),
     "forecast_day_too_late": (
         "a forecast day is not before the close, or is on the wrong side of the cut-off",
-        """FROM questions WHERE (last_day <= safe_day) IS NOT TRUE
+        """FROM questions WHERE (last_day BETWEEN first_day AND safe_day) IS NOT TRUE
             OR (split = 'test' AND first_day < getvariable('cutoff'))""",
     ),
     "choices_too_late": (
@@ -88,6 +89,7 @@ _LEAKS = {
             UNION SELECT question_id FROM crowd WHERE split = 'test'
             UNION SELECT question_id FROM questions WHERE split = 'auxiliary'
             UNION SELECT question_id FROM news WHERE latest >= getvariable('cutoff')
+            UNION SELECT article_id FROM dated WHERE day >= getvariable('cutoff')
         ) WHERE getvariable('hold_back')""",
     ),
     "tested_before": (
@@ -133,7 +135,7 @@ def audit(release: Release) -> list[Finding]:
         with audit_tables.connect(release) as tables:
             return [
                 *_ask(tables, _LEAKS, blocks=True),
-                _unvouched(release),
+                _unchecked(release),
                 *_wording(tables, blocks=not release.description["keep_near_identical"]),
                 *_ask(tables, _CAUTIONS, blocks=False),
                 _claimed_articles(tables),
@@ -154,11 +156,9 @@ def _ask(
         yield Finding.of(check, meaning, blocks, (str(row[0]) for row in rows))
 
 
-def _unvouched(release: Release) -> Finding:
-    expected = {*release.description["files"], *_DOCUMENTS, CHECKSUMS}
-    files = files_in(release.store, public_folder(release.name)) - expected
+def _unchecked(release: Release) -> Finding:
     meaning = "the folder holds a file or column that no check covers"
-    return Finding.of("unchecked_data", meaning, True, [*files, *audit_tables.odd_columns(release)])
+    return Finding.of("unchecked_data", meaning, True, audit_tables.unchecked_data(release))
 
 
 def _wording(tables: duckdb.DuckDBPyConnection, blocks: bool) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 questions   with `safe_day`, the last day that it may see, and `shows_outcome`
 wordings    its versions, with `was_seen` by that day
 crowd       the `latest` day of each question's points, in Parquet or in the paper's file
-news        the `latest` day of its candidates, and whether any is `claimed` or `unproven`
+news        the `latest` day of its candidates; whether any is `misfiled`, `claimed` or `unproven`
 dated       each article's `day`, and whether that is only `claimed`
 paper       the records of the paper's file
 """
@@ -21,17 +21,23 @@ import pyarrow.parquet as pq
 
 from autocast.common.releases import (
     CANDIDATE_SCHEMA,
+    LEFT_OUT,
+    NEWS_TEXT,
+    PAPER_NEGATIONS,
     PAPER_QUESTIONS,
     POINTER_SCHEMA,
     POINTERS,
     SPLIT_SCHEMA,
     SPLITS,
     Release,
+    public_folder,
     release_names,
     table_file,
 )
 from autocast.common.schemas import CROWD, INSTANT, VERSIONS
+from autocast.release.checksums import CHECKSUMS, files_in
 
+_DOCUMENTS = {"README.md", "release.json", "provenance.json", "audit.json", "croissant.json"}
 _SCHEMAS = {
     "data": SPLIT_SCHEMA,
     "versions": VERSIONS.schema,
@@ -73,7 +79,7 @@ FROM pointers;
 
 CREATE TABLE news AS
 SELECT question_id, split, max(greatest(c.day, dated.day)) AS latest, bool_or(claimed) AS claimed,
-    bool_or(dated.day IS NULL) AS unproven
+    bool_or(dated.day > c.day) AS misfiled, bool_or(dated.day IS NULL) AS unproven
 FROM all_candidates c LEFT JOIN dated USING (article_id, text_hash) GROUP BY ALL;
 """
 
@@ -84,6 +90,8 @@ class _Point(msgspec.Struct):
 
 class _Record(msgspec.Struct):
     id: str
+    question: str | None
+    background: str
     status: str
     answer: Any
     close_time: str | None
@@ -110,9 +118,17 @@ def connect(release: Release) -> Iterator[duckdb.DuckDBPyConnection]:
         yield tables
 
 
-def odd_columns(release: Release) -> Iterator[str]:
+def unchecked_data(release: Release) -> Iterator[str]:
+    """The files and columns that a release with these options should not have."""
     schemas = {table_file(t, split): schema for t, schema in _SCHEMAS.items() for split in SPLITS}
-    for file, schema in (schemas | {POINTERS: POINTER_SCHEMA}).items():
+    schemas[POINTERS] = POINTER_SCHEMA
+    expected = {*schemas, PAPER_QUESTIONS, PAPER_NEGATIONS, CHECKSUMS, *_DOCUMENTS}
+    if release.description["include_text"]:
+        expected.add(NEWS_TEXT)
+    if not release.description["hold_back"]:
+        expected.add(LEFT_OUT)
+    yield from files_in(release.store, public_folder(release.name)) - expected
+    for file, schema in schemas.items():
         with release.store.open(release.path(file)) as opened:
             found = pq.read_schema(opened).names
         yield from (f"{file}: {name}" for name in found if name not in schema.names)
@@ -146,6 +162,8 @@ def _paper_records(release: Release) -> pa.Table:
     return pa.table(
         {
             "question_id": pa.array([r.id for r in records], pa.string()),
+            "text": pa.array([r.question for r in records], pa.string()),
+            "background": pa.array([r.background for r in records], pa.string()),
             "shows_outcome": pa.array(shows_outcome, pa.bool_()),
             "has_close": pa.array([r.close_time is not None for r in records], pa.bool_()),
             "latest": pa.array(latest, pa.string()).cast(INSTANT),

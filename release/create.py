@@ -28,12 +28,10 @@ from autocast.release.croissant import croissant
 from autocast.release.findings import Finding, raise_leaks
 from autocast.release.news import write_news
 from autocast.release.paper_files import write_paper_files
-from autocast.release.provenance import input_digests, provenance
+from autocast.release.provenance import check_questions, input_digests, provenance
 from autocast.release.rules import Rules
 from autocast.release.splits import Splits, split_questions
 from autocast.release.tables import Folder, write_tables
-
-VERSION = 2
 
 
 def seal_release(store: Store, name: str, rules: Rules) -> Report:
@@ -47,6 +45,12 @@ def seal_release(store: Store, name: str, rules: Rules) -> Report:
             locks.enter_context(store.lock(folder))
         if store.exists(description_path(name)):
             return _report_existing(Release.open(store, name), rules)
+        if store.exists(key_folder(name)) and not store.exists(public_folder(name)):
+            raise AutocastError(
+                f"{store.locate(key_folder(name))} holds the answers of a release that was moved "
+                "away. Choose another name, or move them too."
+            )
+        check_questions(store)
         excluded = _excluded_releases(store, rules)
         tested = {i for r in excluded for i in r.questions("test")["question_id"].to_pylist()}
         questions, versions = (table.read(store).to_pylist() for table in (QUESTIONS, VERSIONS))
@@ -74,8 +78,8 @@ def _excluded_releases(store: Store, rules: Rules) -> list[Release]:
 
 
 def _discard(store: Store, name: str) -> None:
-    """Remove what an attempt that was never sealed has left."""
-    for folder in (public_folder(name), key_folder(name)):
+    """Remove what an unsealed attempt has left. Its key never stands alone, so that goes first."""
+    for folder in (key_folder(name), public_folder(name)):
         store.delete_folder(folder)
         store.discard_drafts(folder)
 
@@ -91,7 +95,6 @@ def _write(
     counts |= write_news(public, splits, rules)
     description = rules.as_json() | {
         "format": FORMAT_VERSION,
-        "version": VERSION,
         "inputs": input_digests(store),
         "excluded_releases": {release.name: release.digest for release in excluded},
         "files": dict(sorted(public.digests.items())),

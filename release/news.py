@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from autocast.common.articles import fetch_articles
 from autocast.common.days import day_of
-from autocast.common.digests import digest_text
+from autocast.common.digests import digest_bytes, digest_text
 from autocast.common.errors import AutocastError
 from autocast.common.progress import track
 from autocast.common.releases import (
@@ -27,6 +27,7 @@ from autocast.common.releases import (
 )
 from autocast.common.schemas import ARTICLES, RETRIEVED
 from autocast.common.store import COMPRESSION, Store
+from autocast.release.provenance import damaged_input
 from autocast.release.rules import Rules
 from autocast.release.splits import Question, Splits
 from autocast.release.tables import Folder
@@ -95,7 +96,8 @@ def write_news(folder: Folder, splits: Splits, rules: Rules) -> Counter[str]:
     store, openings, counts = folder.store, _Openings(splits), Counter(candidates=0, articles=0)
     # One test question's later news would report how another ended.
     end = rules.cutoff if rules.hold_back else date.max
-    days = [day for day in RETRIEVED.digests(store) if day < end and openings.any_on(day)]
+    digests = RETRIEVED.digests(store)
+    days = [day for day in digests if day < end and openings.any_on(day)]
     with ExitStack() as files:
 
         def stream(file: str, schema: pa.Schema, size: int) -> _RowGroups:
@@ -108,7 +110,7 @@ def write_news(folder: Folder, splits: Splits, rules: Rules) -> Counter[str]:
         pointers = stream(POINTERS, POINTER_SCHEMA, _POINTERS_PER_GROUP)
         texts = stream(NEWS_TEXT, _TEXT_SCHEMA, _TEXTS_PER_GROUP) if rules.include_text else None
         for day in track(days, "release", len(days)):
-            hits = _in_bm25_order(_read(store, RETRIEVED.path(day), RETRIEVED.schema.names))
+            hits = _in_bm25_order(_read_hits(store, day, digests[day]))
             numbers = openings.split_numbers(day, hits["question_id"])
             hits, numbers = hits.filter(numbers.is_valid()), numbers.drop_null()
             if not len(hits):
@@ -125,15 +127,26 @@ def write_news(folder: Folder, splits: Splits, rules: Rules) -> Counter[str]:
     return counts
 
 
-def _read(store: Store, path: str, columns: list[str]) -> pa.Table:
+def _read_hits(store: Store, day: date, digest: str) -> pa.Table:
+    if digest_bytes(data := store.read_bytes(RETRIEVED.path(day))) != digest:
+        raise damaged_input(RETRIEVED.path(day))
     # Over thousands of small files, handing each column to a thread costs more than it saves.
-    with store.open(path) as file:
-        return pq.ParquetFile(file, pre_buffer=not store.is_local).read(columns, use_threads=False)
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+
+
+def _read_articles(store: Store, day: date) -> pa.Table:
+    """Without their text. A digest would have to read that too, and it is most of the corpus."""
+    with store.open(ARTICLES.path(day)) as file:
+        try:
+            partition = pq.ParquetFile(file, pre_buffer=not store.is_local)
+            return partition.read(_ALL_BUT_TEXT, use_threads=False)
+        except pa.ArrowInvalid:
+            raise damaged_input(ARTICLES.path(day)) from None
 
 
 def _pointers(store: Store, day: date, hits: pa.Table) -> pa.Table:
     wanted = pc.unique(hits["article_id"])
-    articles = _read(store, ARTICLES.path(day), _ALL_BUT_TEXT)
+    articles = _read_articles(store, day)
     articles = articles.filter(pc.is_in(articles["article_id"], wanted))
     if len(articles) < len(wanted):
         raise AutocastError(

@@ -8,19 +8,35 @@ from importlib.metadata import distributions
 from typing import Any
 
 from autocast.common.digests import digest_value
+from autocast.common.errors import AutocastError
 from autocast.common.manifests import Manifest, read_manifests
 from autocast.common.schemas import ARTICLES, RETRIEVED
 from autocast.common.store import Store
 from autocast.corpus.sightings import WARCS
 from autocast.release.splits import Splits
 
+_QUESTIONS = "questions"
 _SOFTWARE = ("autocast", "pyarrow")
+
+
+def damaged_input(path: str) -> AutocastError:
+    return AutocastError(
+        f"{path} is not the file that was built. Run `autocast verify --mark`, and build it again."
+    )
+
+
+def check_questions(store: Store) -> None:
+    """A release names its inputs by the digests in their manifests, so those must be true."""
+    for manifest in read_manifests(store, _QUESTIONS).values():
+        for path, digest in manifest.built.outputs.items():
+            if store.digest(path) != digest:
+                raise damaged_input(path)
 
 
 def input_digests(store: Store) -> dict[str, str]:
     return {
         stage: digest_value({u: m.built.outputs for u, m in read_manifests(store, stage).items()})
-        for stage in ("questions", ARTICLES.stage, RETRIEVED.stage)
+        for stage in (_QUESTIONS, ARTICLES.stage, RETRIEVED.stage)
     }
 
 

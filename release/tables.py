@@ -41,9 +41,6 @@ class Folder:
 def write_tables(public: Folder, key: Folder | None, splits: Splits) -> None:
     """With a key, all that tells how or when a test question ended goes there."""
     crowd = CROWD.read(public.store)
-    reasons = [{"question_id": i, "reason": why} for i, why in sorted(splits.left_out.items())]
-    # That one member of a group was annulled, or resolved early, is a hint about the others.
-    (key or public).write_table(LEFT_OUT, pa.Table.from_pylist(reasons, _LEFT_OUT_SCHEMA))
     for split, rows in splits.questions.items():
         versions = [version for row in rows for version in row["versions"]]
         public.write_table(
@@ -57,6 +54,9 @@ def write_tables(public: Folder, key: Folder | None, splits: Splits) -> None:
             rows = [without_outcome(row) | {"scheduled_close_at": None} for row in rows]
             last_days = {}
         _write_split(public, split, rows, _up_to(crowd, last_days))
+    reasons = [{"question_id": i, "reason": why} for i, why in sorted(splits.left_out.items())]
+    # That one member of a group was annulled, or resolved early, is a hint about the others.
+    (key or public).write_table(LEFT_OUT, pa.Table.from_pylist(reasons, _LEFT_OUT_SCHEMA))
 
 
 def _write_split(folder: Folder, split: str, rows: list[Question], crowd: pa.Table) -> None:

@@ -55,6 +55,7 @@ CUTOFF = at("2020-01-06T00:00")
         ("candidates/test.parquet", first(day=on("2020-01-09")), "article_too_late", "M4"),
         ("candidates/auxiliary.parquet", first(day=on("2020-01-06")), "article_too_late", "M7"),
         (POINTERS, first(crawled_at=at("2020-01-03")), "article_too_late", "M1"),
+        (POINTERS, first(crawled_at=at("2020-01-02")), "article_too_late", "M4"),
         ("candidates/train.parquet", first(text_hash="other"), "article_unproven", "M1"),
         ("candidates/train.parquet", first(question_id="M4"), "article_unproven", "M4"),
         ("crowd/test.parquet", first(forecast_at=CLOSING_DAY), "crowd_too_late", "M4"),
@@ -64,6 +65,10 @@ CUTOFF = at("2020-01-06T00:00")
         ("versions/test.parquet", first(fetched_at=CLOSING_DAY), "text_too_late", "M4"),
         ("versions/train.parquet", first(fetched_at=None), "text_too_late", "M1"),
         ("data/test.parquet", first(background="It closed."), "text_too_late", "M4"),
+        (PAPER_QUESTIONS, of("M4", background="It closed."), "text_too_late", "M4"),
+        (PAPER_QUESTIONS, of("M4", question="Why did it close?"), "text_too_late", "M4"),
+        (PAPER_QUESTIONS, of("M4", id="M99", crowd=[]), "text_too_late", "M99"),
+        ("data/test.parquet", first(first_day=on("2020-01-09")), "forecast_day_too_late", "M4"),
         ("data/test.parquet", first(last_day=on("2020-01-09")), "forecast_day_too_late", "M4"),
         ("data/test.parquet", first(first_day=on("2020-01-05")), "forecast_day_too_late", "M4"),
         ("data/test.parquet", first(choices_changed_at=at("2020-01-07")), "choices_too_late", "M4"),
@@ -97,6 +102,7 @@ def test_a_planted_leak_is_found(release, file, change, check, culprit):
         ("data/test.parquet", first(last_day=on("2020-01-08"))),
         ("crowd/test.parquet", lambda _: [{"question_id": "M4", "forecast_at": at("2020-01-02")}]),
         ("candidates/test.parquet", first(day=on("2020-01-06"))),
+        (POINTERS, lambda rows: [*rows, rows[0] | {"article_id": "2020-01-09-unpinned"}]),
         (PAPER_QUESTIONS, of("M4", answer="yes")),
         (PAPER_QUESTIONS, of("M4", close_time="2020-01-09 12:00:00+00:00")),
         (PAPER_QUESTIONS, of("M4", crowd=point("2020-01-02 00:00:00"))),
@@ -112,6 +118,12 @@ def test_a_key_or_a_column_that_strayed_into_the_folder_is_found(held):
     table = pq.read_table(path := folder_of(held) / "data/test.parquet")
     pq.write_table(table.append_column("votes", pa.repeat(7, len(table))), path)
     assert leaks(held) == {"unchecked_data": ["data/test.parquet: votes", "key.pq"]}
+
+
+def test_a_file_is_not_excused_by_being_listed_in_the_description(release, held):
+    shutil.copy(folder_of(release) / "left_out.parquet", folder_of(held))
+    rewrite(held, "release.json", lambda it: it | {"files": release.description["files"]})
+    assert leaks(held) == {"unchecked_data": ["left_out.parquet"]}
 
 
 def test_a_question_of_an_excluded_test_split_is_found(release, monkeypatch):

@@ -4,7 +4,7 @@ from autocast.common.days import days_between
 from autocast.common.digests import digest_text
 from autocast.common.errors import AutocastError
 from autocast.common.releases import Release
-from autocast.common.schemas import RETRIEVED
+from autocast.common.schemas import ARTICLES, RETRIEVED
 from tests.support import snapshot
 from tests.synthetic import at, on, put_articles, put_day, put_questions, put_release, question
 
@@ -83,6 +83,14 @@ def test_results_that_outlived_their_articles_block_the_release(world):
         put_release(world, "r1", CUTOFF)
     with pytest.raises(AutocastError, match="no release r1"):
         Release.open(world, "r1")
+
+
+@pytest.mark.parametrize("table", [ARTICLES, RETRIEVED])
+def test_a_damaged_day_is_named_and_never_sealed(world, table):
+    path = table.path(on("2020-01-02"))
+    world.write_bytes(path, world.read_bytes(path)[:-9])
+    with pytest.raises(AutocastError, match=r"2020-01-02.*autocast verify"):
+        put_release(world, "r1", CUTOFF)
 
 
 def test_questions_with_no_resolve_time_train_only_under_a_marked_assumption(store):

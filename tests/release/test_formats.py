@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from autocast.common.errors import AutocastError
 from autocast.common.releases import PAPER_NEGATIONS, PAPER_QUESTIONS, SPLITS
 from autocast.common.schemas import CROWD, QUESTIONS
 from autocast.common.store import Store
 from autocast.questions.imports import import_questions
 from autocast.release.audit import audit_release
 from autocast.release.checksums import verify_release
-from tests.release.world import fill, folder_of, seal
+from tests.release.world import fill, folder_of, rewrite, seal
 from tests.support import require_module
 
 
@@ -113,6 +114,12 @@ def test_verify_names_the_damaged_file(held, path, damage, fault):
     [(found, message)] = verify_release(held.store, "held").failed.items()
     assert found == path
     assert fault in message
+
+
+def test_a_description_that_lacks_a_part_is_damaged(release):
+    rewrite(release, "release.json", lambda it: {k: v for k, v in it.items() if k != "files"})
+    with pytest.raises(AutocastError, match=r"release\.json is damaged.*files"):
+        verify_release(release.store, release.name)
 
 
 def test_a_bare_copy_verifies_and_a_damaged_one_exits_non_zero(held, cli, tmp_path):

@@ -9,6 +9,7 @@ from autocast.common.store import Store
 from autocast.models.evaluation import evaluate
 from autocast.models.submissions import read_submission, wanted_forecasts
 from tests.release.world import ending, fill, questions, seal
+from tests.support import snapshot
 from tests.synthetic import at
 
 
@@ -63,3 +64,16 @@ def test_the_key_holds_the_closing_crowd_and_must_be_this_releases(release, held
     held.store.write_table("keys/held/data/test.parquet", release.questions("test"))
     with pytest.raises(AutocastError, match="another release's key"):
         held.questions("test")
+
+
+def test_the_key_of_a_release_that_was_moved_away_is_never_replaced(held):
+    held.store.delete_folder("releases/held")
+    before = snapshot(held.store)
+    with pytest.raises(AutocastError, match=r"keys/held.*another name"):
+        seal(held.store, "held")
+    assert snapshot(held.store) == before
+
+
+def test_what_an_interrupted_attempt_left_is_replaced(held):
+    held.store.delete(held.path("release.json"))
+    assert seal(held.store, "held", hold_back=True) == held
