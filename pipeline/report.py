@@ -1,6 +1,8 @@
 """One HTML page about a store: its corpus, its questions and its models' scores."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,6 +12,7 @@ from autocast.common.releases import Release, release_names
 from autocast.common.store import Store
 from autocast.common.work import Report
 from autocast.models import evaluation
+from autocast.models.runs import Run
 from autocast.release.report.page import Scores, report_page
 from autocast.release.report.reading import Reader
 
@@ -18,7 +21,7 @@ def write_report(store: Store, out: str | os.PathLike[str], release: str | None 
     """Write the page to a local file, and nothing to the store.
 
     Splits and scores are those of `release`, or else of the one with the latest cut-off. Days
-    that cannot be read are named on the page and in the result's `failed`.
+    and runs that cannot be read are named on the page and in the result's `failed`.
     """
     file = Path(out).expanduser()
     if file.is_dir() or not file.parent.is_dir():
@@ -48,9 +51,24 @@ def _scores(reader: Reader, release: Release | None) -> Scores:
         return Scores([], [f"The release {release.name} has no test question to score."])
     if release.key_files and not release.has_key:
         return Scores([], [f"The answers of {release.name} are held back, and not in this store."])
+    entrants = []
+    for name in Run.names(reader.store, release.name):
+        with _noting_fault(reader, f"scores of {name}"):
+            entrants.append(evaluation.read_run(release, name, "test", raw=False))
+    with _noting_fault(reader, "scores"):
+        rows = evaluation.evaluate(reader.store, release.name, runs=[], others=entrants)
+        return Scores(rows, evaluation.notes(rows))
+    return Scores([], ["The scores could not be computed."])
+
+
+@contextmanager
+def _noting_fault(reader: Reader, part: str) -> Iterator[None]:
+    """Pages get passed around, so no fault shows where the store lies."""
     try:
-        rows = evaluation.evaluate(reader.store, release.name)
-    except (AutocastError, FileNotFoundError) as error:
-        reader.faults["scores"] = str(error).replace(reader.store.locate(""), "").rstrip(".")
-        return Scores([], ["The scores could not be computed."])
-    return Scores(rows, evaluation.notes(rows))
+        yield
+    except AutocastError as error:
+        reader.faults[part] = str(error).replace(reader.store.locate(""), "").rstrip(".")
+    except (OSError, ValueError, KeyError) as error:
+        reader.faults[part] = (
+            f"a file could not be read ({type(error).__name__}). `autocast verify` names it"
+        )

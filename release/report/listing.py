@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from string import ascii_uppercase
 
 import numpy as np
 
 from autocast.common.articles import day_of_article
 from autocast.common.days import day_of
+from autocast.models.cases import answer_index
 from autocast.release.report.curves import Curve
 from autocast.release.report.questions import Question, Row
 
@@ -76,9 +76,8 @@ def _answer(row: Row) -> str | None:
     if answer is None or row["qtype"] == "t/f":
         return answer
     if row["qtype"] == "mc":
-        return _short(
-            dict(zip(ascii_uppercase, row["choices"] or (), strict=False)).get(answer, answer)
-        )
+        choices, index = row["choices"] or (), answer_index(row)
+        return _short(choices[index] if index < len(choices) else answer)
     if row["answer_outside"]:
         return f"{row['answer_outside']} the range"
     return _number(row, row["answer_value"]) or f"{float(answer):.0%} of the range"

@@ -189,7 +189,7 @@ def test_the_command_takes_an_empty_store_but_not_a_mistyped_one(cli, store, tmp
     assert "No articles yet" in (tmp_path / "autocast-report.html").read_text("utf-8")
 
 
-def test_a_run_is_scored_and_one_of_another_release_is_named(filled, tmp_path, no_plots):
+def test_a_run_is_scored_even_beside_stale_and_unreadable_ones(filled, tmp_path, no_plots):
     seal_release(filled, "r", Rules(CUTOFF))
     release = Release.open(filled, "r")
     sure = [
@@ -198,12 +198,28 @@ def test_a_run_is_scored_and_one_of_another_release_is_named(filled, tmp_path, n
         for case in distinct_cases(load_cases(release, "test"))
     ]
     predictions = pa.Table.from_pylist(sure, runs.PREDICTION_SCHEMA)
-    filled.write_table(runs.run_path("r", "oracle", runs.PREDICTIONS), predictions)
-    write_manifest(filled, runs.STAGE.name, Manifest("r/oracle", Recipe(0)))
+    filled.write_table(f"runs/models/r/oracle/{runs.PREDICTIONS}", predictions)
+    write_manifest(filled, runs.Run.STAGE.name, Manifest("r/oracle", Recipe(0)))
     record = {"inputs": {"release": release.digest}, "text_ends": "2021-01-01"}
-    runs.write_record(filled, "r", "oracle", record)
+    record["format"] = 1
+    filled.write_bytes("runs/models/r/oracle/run.json", json.dumps(record).encode())
     shown = Page(filled, tmp_path)
     assert shown.rows(".scores")[-1][:3] == ["oracle", "4", "100.0 100.0 to 100.0"]
     assert "oracle may know 4 of 4 outcomes" in shown.source
-    runs.write_record(filled, "r", "oracle", record | {"inputs": {"release": "other"}})
-    assert "Train it again" in Page(filled, tmp_path).report.failed["scores"]
+
+    for name in ("stale", "torn", "gone"):
+        write_manifest(filled, runs.Run.STAGE.name, Manifest(f"r/{name}", Recipe(0)))
+    record["inputs"] = {"release": "other"}
+    filled.write_bytes("runs/models/r/stale/run.json", json.dumps(record).encode())
+    filled.write_bytes("runs/models/r/torn/run.json", b"{")
+    partial = Page(filled, tmp_path)
+    assert partial.rows(".scores") == shown.rows(".scores")
+    assert list(partial.report.failed) == [f"scores of {n}" for n in ("gone", "stale", "torn")]
+    assert "Train it again" in partial.tree.css(".fault")[1].text()
+    assert filled.root not in partial.source
+
+
+def test_an_answer_past_the_letter_z_is_shown_as_its_choice(store, tmp_path, no_plots):
+    choices = [f"Runner {number}" for number in range(1, 30)]
+    put_questions(store, [question("race", qtype="mc", choices=choices, answer="AB")])
+    assert Page(store, tmp_path).entries["race"]["answer"] == "Runner 28"
