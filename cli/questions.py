@@ -36,11 +36,21 @@ def import_files(
 
 
 @app.command()
-def build(root: Root = None, as_json: Json = False) -> None:
+def build(
+    drop_damaged: Annotated[
+        bool,
+        typer.Option("--drop-damaged", help="Do without raw captures that are damaged or missing."),
+    ] = False,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
     """Bring the question tables up to date with what has been fetched and imported."""
     from autocast.common.progress import with_progress
     from autocast.common.settings import open_store
     from autocast.common.work import run_here
+    from autocast.questions import captures
     from autocast.questions.build import build_questions
 
-    print_reports(build_questions(open_store(root), with_progress(run_here)), as_json)
+    store = open_store(root)
+    reports = [captures.drop_damaged(store)] if drop_damaged else []
+    print_reports(reports + build_questions(store, with_progress(run_here)), as_json)

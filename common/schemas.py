@@ -121,6 +121,7 @@ QUESTIONS = Table(
             ("answer_outside", pa.string()),
             ("open_lower_bound", pa.bool_()),
             ("open_upper_bound", pa.bool_()),
+            # When the choices, or a number's range, last changed.
             ("choices_changed_at", INSTANT),
             ("subcategory", pa.string()),
             # Whether the category comes from "tags" or from words of the "text"; null if neither.
@@ -184,7 +185,13 @@ FORECASTS = Table(
 SET_ASIDE = Table(
     "set_aside",
     "questions/set_aside.parquet",
-    pa.schema([(name, pa.string()) for name in ("origin", "place", "question_id", "reason")]),
+    pa.schema(
+        [
+            *((name, pa.string()) for name in ("origin", "place", "question_id", "reason")),
+            # False for what nobody need correct: it is no question, or it waits for its question.
+            ("is_fault", pa.bool_()),
+        ]
+    ),
 )
 
 # What each source says of a question on whose outcome they disagree.

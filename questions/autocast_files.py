@@ -188,7 +188,7 @@ def _negation(place: str, row: Mapping[str, Any]) -> Record | SetAside:
     if original is None or negated is None:
         return SetAside(place, "its original or its negation is blank", question_id)
     if original.casefold() == negated.casefold():
-        return SetAside(place, "its negation equals its original", question_id)
+        return SetAside(place, "its negation equals its original", question_id, is_fault=False)
     return Record(place=place, question_id=question_id, text=original, negated_text=negated)
 
 

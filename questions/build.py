@@ -1,11 +1,12 @@
 """Turn the stored captures into the question tables. It needs no network."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from autocast.common.digests import digest_value
-from autocast.common.manifests import Built, Manifest, Recipe, read_manifests, write_manifest
+from autocast.common.manifests import Built, Recipe, read_manifests
 from autocast.common.schemas import SET_ASIDE
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
@@ -13,14 +14,15 @@ from autocast.questions import captures
 from autocast.questions.history import fetched_items
 from autocast.questions.merge import merge
 from autocast.questions.negation.resolve import negation_inputs
-from autocast.questions.parsed import PARSED, parse_batch, parse_recipe, parsed_path, read_items
+from autocast.questions.parsed import PARSED, parse_batch, parse_recipe, read_batch
+from autocast.questions.records import SetAside
 from autocast.questions.tables import write_tables
 
-PARSE = Stage("question_records")
+PARSE = Stage(captures.STAGE)
 QUESTIONS = Stage("questions")
 
-_VERSION = 1
-_REASONS_NAMED = 5
+_VERSION = 2
+_MOST_NAMED = 10
 _NOTES = {
     "conflicts": 'Sources disagree on {:,} outcomes: see autocast sql "from conflicts".',
     "no_opening_time": "{:,} questions have no opening time, so no day on which to be forecast. "
@@ -32,8 +34,8 @@ _NOTES = {
 
 def plan_questions(store: Store) -> list[Job]:
     """The one job of the stage "questions", or none if nothing has been captured."""
-    batches, loose = captures.batch_names(store), store.names(captures.LOOSE)
-    if not (batches or loose):
+    batches, loose = captures.batch_names(store), captures.loose_paths(store)
+    if not (batches or loose or read_manifests(store, PARSE.name)):
         return []
     inputs = {
         "captures": digest_value([batches, loose]),
@@ -49,9 +51,7 @@ def build_questions(store: Store, runner: Runner = run_here) -> list[Report]:
         captures.pack_loose(store)
         batches = captures.batch_names(store)
         for name in store.names(PARSED):
-            if (replaced := name.partition(".")[0]) not in batches:
-                # The same files may be imported again, and their batch would have the same name.
-                write_manifest(store, PARSE.name, Manifest(replaced))
+            if name.partition(".")[0] not in batches:
                 store.delete(f"{PARSED}/{name}")
         recipe = parse_recipe()
         jobs = [Job(batch, recipe, partial(parse_batch, store, batch)) for batch in batches]
@@ -65,17 +65,36 @@ def build_questions(store: Store, runner: Runner = run_here) -> list[Report]:
     return [parsing, building]
 
 
-def unusable_captures(store: Store) -> dict[str, str]:
-    """Why each capture that gave no record gave none, by its id."""
-    details = (manifest.built.details for manifest in read_manifests(store, PARSE.name).values())
-    return {name: why for each in details for name, why in each.get("unusable", {}).items()}
+def faults_by_capture(store: Store) -> dict[str, str]:
+    """Which records of each capture the last build could not use, and why."""
+    manifests = read_manifests(store, QUESTIONS.name).values()
+    return {name: why for each in manifests for name, why in each.built.details.items()}
 
 
 def _build(store: Store, batches: list[str]) -> Built:
     fetched = [batch for batch in batches if batch.startswith(captures.FETCHED)]
     imported = [batch for batch in batches if batch.startswith(captures.IMPORTED)]
-    items = [item for batch in imported for item in read_items(store, parsed_path(batch))]
-    return write_tables(store, merge(items + fetched_items(store, fetched)))
+    items = [item for batch in imported for item in read_batch(store, batch)]
+    merged = merge(items + fetched_items(store, fetched))
+    faults: dict[str, list[SetAside]] = defaultdict(list)
+    for each in merged.set_aside:
+        if each.is_fault and each.capture_id:
+            faults[each.capture_id].append(each)
+    details = {capture_id: _name_rows(listed) for capture_id, listed in faults.items()}
+    return replace(write_tables(store, merged), details=details)
+
+
+def _name_rows(faults: Iterable[SetAside]) -> str:
+    places: dict[str, list[str]] = defaultdict(list)
+    for each in sorted(faults, key=SetAside.order):
+        places[each.reason].append(each.place)
+    named = [f"{_some(listed, ', ')}: {reason}" for reason, listed in places.items()]
+    return _some(named, ". ")
+
+
+def _some(names: Sequence[str], separator: str) -> str:
+    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+    return separator.join([*names[:_MOST_NAMED], *more])
 
 
 def _notes(store: Store, counts: Mapping[str, int]) -> list[str]:
@@ -83,7 +102,7 @@ def _notes(store: Store, counts: Mapping[str, int]) -> list[str]:
     if rows := SET_ASIDE.read(store).to_pylist():
         notes.append(f'{len(rows):,} records are set aside: see autocast sql "from set_aside".')
         first = {row["reason"]: row for row in reversed(rows)}
-        for reason, count in Counter(row["reason"] for row in rows).most_common(_REASONS_NAMED):
+        for reason, count in Counter(row["reason"] for row in rows).most_common(_MOST_NAMED):
             more = f" (and {count - 1:,} more)" if count > 1 else ""
             notes.append(f"  {first[reason]['origin']}, {first[reason]['place']}{more}: {reason}")
     return notes

@@ -1,52 +1,31 @@
-"""Raw responses and files, saved before they are parsed, and the formats that read them.
+"""The store's raw responses and files, which nothing can make again.
 
-A fetched capture is first a Parquet file of one row in `LOOSE`, named after its time and content.
-A build packs the loose ones into a batch that never changes again, so that it is parsed once, and
-years of nightly refreshes list one file a night. Imported files go straight into batches.
-
-A fetcher calls `parse_capture(save_capture(store, Capture(kind, url, body, now)))`: the response is
-then safe, and a changed layout raises. The next `build_questions` takes it in.
+A fetched capture is first a Parquet file of one row in `LOOSE`. A build packs the loose ones into a
+batch that never changes again, so that it is parsed once, and years of nightly refreshes list one
+file a night. Imported files go straight into batches. Every file's name ends in a digest of its
+captures, which each read checks.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
+from autocast.common.manifests import Manifest, read_manifests, write_manifest
 from autocast.common.schemas import INSTANT
 from autocast.common.store import Store
-from autocast.questions.autocast_files import AUTOCAST_NEGATIONS, AUTOCAST_QUESTIONS
-from autocast.questions.cultivate.export import FORETELL_EXPORT
-from autocast.questions.fetch.formats import FETCHED_FORMATS
-from autocast.questions.forecastbench import FORECASTBENCH
-from autocast.questions.formats import Capture, Format
-from autocast.questions.metaculus.exports import METACULUS_EXPORT
-from autocast.questions.metaculus.responses import METACULUS_POSTS
-from autocast.questions.own_tables import OWN_TABLE
-from autocast.questions.records import Record, SetAside
-
-# One line a format. An imported file is of the first that recognises it.
-FORMATS: tuple[Format, ...] = (
-    METACULUS_POSTS,
-    METACULUS_EXPORT,
-    FORECASTBENCH,
-    AUTOCAST_QUESTIONS,
-    AUTOCAST_NEGATIONS,
-    *FETCHED_FORMATS,
-    FORETELL_EXPORT,
-    # Last, because any table with a column of questions fits it.
-    OWN_TABLE,
-)
+from autocast.common.work import Report
+from autocast.questions.formats import Capture
 
 LOOSE = "questions/captures/loose"
 BATCHES = "questions/captures/batches"
+DAMAGED = "questions/captures/damaged"
 # How the names of batches start. Those of fetched ones go on with a time, and so sort by it.
 FETCHED, IMPORTED = "fetched-", "imported-"
+# The stage that parses the batches. Its manifests hold their digests, for `verify`.
+STAGE = "question_records"
 
 _BATCH_BYTES = 64_000_000
 _SCHEMA = pa.schema(
@@ -61,50 +40,51 @@ _SCHEMA = pa.schema(
 )
 
 
-def format_of(kind: str) -> Format:
-    for each in FORMATS:
-        if each.kind == kind:
-            return each
-    raise AutocastError(f"This Autocast cannot read captures of kind {kind}. Upgrade Autocast.")
+class DamagedCapturesError(AutocastError):
+    def __init__(self, store: Store, path: str) -> None:
+        super().__init__(
+            f"{store.locate(path)} is damaged or missing, and nothing can make it again. Restore "
+            "it from a copy, or do without it: `autocast questions build --drop-damaged`."
+        )
 
 
-def save_capture(store: Store, capture: Capture) -> Capture:
-    """Scrub a fetched response, store it, and return it as stored. It needs no lock."""
-    scrubbed = scrub_capture(capture)
-    _write(store, f"{LOOSE}/{_stamp(scrubbed)}-{scrubbed.capture_id}.parquet", [scrubbed])
-    return scrubbed
-
-
-def scrub_capture(capture: Capture) -> Capture:
-    scrub = format_of(capture.kind).scrub
-    return replace(capture, data=scrub(capture)) if scrub else capture
-
-
-def parse_capture(capture: Capture) -> list[Record | SetAside]:
-    """Raises `AutocastError` if the capture as a whole is not what its kind promises."""
-    return [_placed(item, capture) for item in format_of(capture.kind).parse(capture)]
+def save_capture(store: Store, capture: Capture) -> None:
+    """Store a fetched response that has been scrubbed. It needs no lock."""
+    _write(store, f"{LOOSE}/{_stamp(capture)}-", [capture])
 
 
 def list_captures(store: Store) -> Iterator[Capture]:
     """Every stored capture. This reads them all: to see what is known, read the tables."""
-    for folder in (BATCHES, LOOSE):
-        for name in store.names(folder):
-            yield from read_captures(store, f"{folder}/{name}")
+    for path in _paths(store):
+        yield from read_captures(store, path)
 
 
-def read_captures(store: Store, path: str) -> Iterator[Capture]:
-    with store.open(path) as file:
-        for rows in pq.ParquetFile(file).iter_batches(16, columns=_SCHEMA.names[1:]):
-            for row in rows.to_pylist():
-                yield Capture(**row | {"context": dict(row["context"])})
+def read_captures(store: Store, path: str) -> list[Capture]:
+    # Read apart from decoding, so that a fault of the disk or the network is not taken for damage.
+    packed = store.read_bytes(path) if store.exists(path) else b""
+    try:
+        parts = pq.ParquetFile(pa.BufferReader(packed)).iter_batches(16, columns=_SCHEMA.names[1:])
+        rows = (row for part in parts for row in part.to_pylist())
+        found = [Capture(**row | {"context": dict(row["context"])}) for row in rows]
+        if path.endswith(_ending(found)):
+            return found
+    except (OSError, ValueError, TypeError, KeyError, OverflowError, NotImplementedError):
+        pass
+    raise DamagedCapturesError(store, path)
 
 
 def batch_names(store: Store) -> list[str]:
-    return [name.removesuffix(".parquet") for name in store.names(BATCHES)]
+    """Those that were parsed count even if they are missing, so that no question just vanishes."""
+    parsed = {name for name, each in read_manifests(store, STAGE).items() if each.built.outputs}
+    return sorted(parsed.union(_names(store, BATCHES)))
 
 
 def batch_path(name: str) -> str:
     return f"{BATCHES}/{name}.parquet"
+
+
+def loose_paths(store: Store) -> list[str]:
+    return [f"{LOOSE}/{name}.parquet" for name in _names(store, LOOSE)]
 
 
 def pack_loose(store: Store) -> None:
@@ -112,9 +92,9 @@ def pack_loose(store: Store) -> None:
 
     After a crash some are packed twice, which changes no row.
     """
-    paths = [f"{LOOSE}/{name}" for name in store.names(LOOSE)]
+    paths = loose_paths(store)
     for batch in _batched(each for path in paths for each in read_captures(store, path)):
-        _write_batch(store, f"{FETCHED}{_stamp(batch[-1])}-", batch)
+        _write(store, f"{BATCHES}/{FETCHED}{_stamp(batch[-1])}-", batch)
     for path in paths:
         store.delete(path)
 
@@ -125,12 +105,8 @@ def save_imports(store: Store, captures: Iterable[Capture], replaces: bool = Fal
     The caller holds the lock of `questions`. With `replaces`, other files that were imported
     under the same names are then removed.
     """
-    stored = {
-        name: store.read_table(batch_path(name), ["capture_id", "origin"]).to_pydict()
-        for name in batch_names(store)
-        if name.startswith(IMPORTED)
-    }
-    known = {each for batch in stored.values() for each in batch["capture_id"]}
+    stored = {n: _origins(store, n) for n in batch_names(store) if n.startswith(IMPORTED)}
+    known = {each for origins in stored.values() for each in origins}
     given: dict[str, str] = {}
 
     def new() -> Iterator[Capture]:
@@ -140,29 +116,63 @@ def save_imports(store: Store, captures: Iterable[Capture], replaces: bool = Fal
             given[capture.capture_id] = capture.origin
 
     for batch in _batched(new()):
-        _write_batch(store, IMPORTED, batch)
-    origins = set(given.values()) if replaces else set()
-    for name, listed in stored.items():
-        pairs = zip(listed["capture_id"], listed["origin"], strict=True)
-        if old := {each for each, origin in pairs if origin in origins and each not in given}:
-            held = read_captures(store, batch_path(name))
-            if kept := [each for each in held if each.capture_id not in old]:
-                _write_batch(store, IMPORTED, kept)
-            store.delete(batch_path(name))
+        _write(store, f"{BATCHES}/{IMPORTED}", batch)
+    replaced = set(given.values()) if replaces else set()
+    for name, origins in stored.items():
+        if old := {each for each in origins.keys() - given.keys() if origins[each] in replaced}:
+            _remove_imports(store, name, old)
     return given.keys() - known
 
 
-def _placed(item: Record | SetAside, capture: Capture) -> Record | SetAside:
-    if isinstance(item, SetAside):
-        return replace(item, origin=capture.origin)
-    fetched_at = item.fetched_at or capture.fetched_at
-    return replace(
-        item, origin=capture.origin, capture_id=capture.capture_id, fetched_at=fetched_at
-    )
+def drop_damaged(store: Store) -> Report:
+    """Move each damaged file of captures to `DAMAGED`, and forget the missing ones."""
+    report = Report("drop_damaged")
+    with store.lock("questions"):
+        for path in _paths(store):
+            try:
+                read_captures(store, path)
+                report.current += 1
+            except DamagedCapturesError:
+                if store.exists(path):
+                    store.write_bytes(f"{DAMAGED}/{path.split('/')[-1]}", store.read_bytes(path))
+                _forget(store, path)
+                report.notes.append(f"Dropped {path}. Import again, or fetch with --everything.")
+    return report
+
+
+def _names(store: Store, folder: str) -> list[str]:
+    names = (name for name in store.names(folder) if not name.startswith("."))
+    return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
+
+
+def _paths(store: Store) -> list[str]:
+    return [*map(batch_path, batch_names(store)), *loose_paths(store)]
+
+
+def _origins(store: Store, batch: str) -> Mapping[str, str]:
+    try:
+        columns = store.read_table(batch_path(batch), ["capture_id", "origin"]).to_pydict()
+        return dict(zip(columns["capture_id"], columns["origin"], strict=True))
+    except (OSError, ValueError, KeyError):
+        return {each.capture_id: each.origin for each in read_captures(store, batch_path(batch))}
+
+
+def _remove_imports(store: Store, batch: str, capture_ids: Collection[str]) -> None:
+    held = read_captures(store, batch_path(batch))
+    if kept := [each for each in held if each.capture_id not in capture_ids]:
+        _write(store, f"{BATCHES}/{IMPORTED}", kept)
+    _forget(store, batch_path(batch))
+
+
+def _forget(store: Store, path: str) -> None:
+    folder, _, name = path.removesuffix(".parquet").rpartition("/")
+    if folder == BATCHES:
+        write_manifest(store, STAGE, Manifest(name))
+    store.delete(path)
 
 
 def _stamp(capture: Capture) -> str:
-    return f"{capture.fetched_at:%Y%m%dT%H%M%S%f}" if capture.fetched_at else "0"
+    return f"{capture.fetched_at:%Y%m%dT%H%M%S%f}"
 
 
 def _batched(captures: Iterable[Capture]) -> Iterator[list[Capture]]:
@@ -178,14 +188,13 @@ def _batched(captures: Iterable[Capture]) -> Iterator[list[Capture]]:
         yield batch
 
 
-def _write_batch(store: Store, prefix: str, captures: Sequence[Capture]) -> None:
+def _ending(captures: Sequence[Capture]) -> str:
+    return f"{digest_value([each.capture_id for each in captures])}.parquet"
+
+
+def _write(store: Store, opening: str, captures: Sequence[Capture]) -> None:
     ordered = sorted(captures, key=lambda each: (each.origin, each.capture_id))
-    name = prefix + digest_value([each.capture_id for each in ordered])
-    _write(store, batch_path(name), ordered)
-
-
-def _write(store: Store, path: str, captures: Sequence[Capture]) -> None:
-    if not store.exists(path):
-        rows = [{name: getattr(each, name) for name in _SCHEMA.names} for each in captures]
+    if not store.exists(path := opening + _ending(ordered)):
+        rows = [{name: getattr(each, name) for name in _SCHEMA.names} for each in ordered]
         table = pa.Table.from_pylist(rows, _SCHEMA)
         store.write_table(path, table, use_dictionary=False, write_statistics=False)

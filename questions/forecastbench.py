@@ -37,9 +37,10 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
 def _entry(place: str, entry: Mapping[str, Any], is_resolution: bool) -> Record | SetAside:
     source, number = entry["source"], entry["id"]
     if isinstance(number, list):
-        return SetAside(place, "it combines two other questions")
+        return SetAside(place, "it combines two other questions", is_fault=False)
     if source not in _MARKETS:
-        return SetAside(place, f"it is a template over {source} data, not one dated question")
+        reason = f"it is a template over {source} data, not one dated question"
+        return SetAside(place, reason, is_fault=False)
     if source in _LETTERS and re.fullmatch(r"\d+", str(number)):
         question_id, platform = f"{_LETTERS[source]}{number}", None
     else:

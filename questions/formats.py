@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from autocast.common.days import as_utc
 from autocast.common.digests import digest_bytes, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.tabular import Columns, MissingColumnsError, Row, read_rows
@@ -24,6 +25,9 @@ MAX_CAPTURE_BYTES = 2_000_000_000
 
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 _SAMPLED_RECORDS = 5
+
+# From a value of `PLATFORMS` and a user's id or name there, what is stored in their place.
+Pseudonym = Callable[[str, object], str]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Capture:
 
     @cached_property
     def capture_id(self) -> str:
-        described = [self.kind, self.origin, self.fetched_at, dict(self.context)]
+        fetched_at = self.fetched_at and as_utc(self.fetched_at)
+        described = [self.kind, self.origin, fetched_at, dict(self.context)]
         return digest_value([*described, digest_bytes(self.data)])
 
     def json_records(self) -> Iterator[Row]:
@@ -109,7 +114,7 @@ class Format:
     recognises: Callable[[Capture], bool] | None = None
     # The bytes to store: without people's names or secrets, and with pseudonyms where `parse`
     # must tell forecasters apart. It is applied once, before saving. None stores them as they are.
-    scrub: Callable[[Capture], bytes] | None = None
+    scrub: Callable[[Capture, Pseudonym], bytes] | None = None
     # Raise it when `parse` would yield other records, so that stored captures are parsed again.
     version: int = 1
 

@@ -8,13 +8,13 @@ its time, and the last carries all that accumulated.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
-from autocast.common.digests import digest_text, digest_value
+from autocast.common.digests import digest_bytes, digest_text, digest_value
 from autocast.common.store import Store
 from autocast.questions.crowds import join_points
 from autocast.questions.merge import fetch_order, highest
-from autocast.questions.parsed import Item, parse_recipe, parsed_path, read_items, write_items
+from autocast.questions.parsed import Item, decode_items, encode_items, parse_recipe, read_batch
 from autocast.questions.records import Record, SetAside
 
 _FOLDER = "questions/history"
@@ -22,28 +22,26 @@ _FOLDER = "questions/history"
 
 def fetched_items(store: Store, batches: Sequence[str]) -> list[Item]:
     """The condensed records of these batches, which are in time order."""
-    # The summary of the first n batches is named by the nth link of a chain of digests.
-    links = accumulate(
-        batches,
-        lambda *pair: digest_text(" ".join(pair)),
-        initial=digest_value(vars(parse_recipe())),
-    )
-    names = [f"{link}.msgpack.zst" for link in links]
-    stored = store.names(_FOLDER)
-    done = max((count for count, name in enumerate(names) if name in stored), default=0)
+    # The summary of the first n batches is named by the nth link of a chain, and its own digest.
+    first = digest_value(vars(parse_recipe()))
+    links = list(accumulate(batches, lambda *pair: digest_text(" ".join(pair)), initial=first))
+    stored = {name: store.read_bytes(f"{_FOLDER}/{name}") for name in store.names(_FOLDER)}
+    sound = {
+        name[: len(first)]: name for name, data in stored.items() if digest_bytes(data) in name
+    }
+    done = max((count for count, link in enumerate(links) if link in sound), default=0)
     history = _History()
-    if done:
-        history.add(read_items(store, f"{_FOLDER}/{names[done]}"))
+    if name := sound.get(links[done]):
+        history.add(decode_items(stored[name]))
     for batch in batches[done:]:
-        history.add(read_items(store, parsed_path(batch)))
-    items: list[Item] = [
-        *history.set_aside,
-        *(each for run in history.runs.values() for each in run),
-    ]
+        history.add(read_batch(store, batch))
+    items: list[Item] = [*history.set_aside, *chain.from_iterable(history.runs.values())]
     if batches[done:]:
-        write_items(store, f"{_FOLDER}/{names[-1]}", items)
-    for name in set(stored) - {names[-1]}:
-        store.delete(f"{_FOLDER}/{name}")
+        summary = encode_items(items)
+        name = f"{links[-1]}-{digest_bytes(summary)}.msgpack.zst"
+        store.write_bytes(f"{_FOLDER}/{name}", summary)
+    for old in stored.keys() - {name}:
+        store.delete(f"{_FOLDER}/{old}")
     return items
 
 

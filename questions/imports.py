@@ -12,15 +12,24 @@ from autocast.common.progress import track
 from autocast.common.store import Store
 from autocast.common.tabular import MissingColumnsError, naming_faults, open_uncompressed
 from autocast.common.work import Report, Runner, run_here
-from autocast.questions import captures, own_tables
-from autocast.questions.build import build_questions, unusable_captures
+from autocast.questions import captures, own_columns
+from autocast.questions.build import build_questions, faults_by_capture
 from autocast.questions.fields import storable
 from autocast.questions.formats import MAX_CAPTURE_BYTES, Capture
+from autocast.questions.own_tables import OWN_TABLE
+from autocast.questions.parsed import parse_safely
+from autocast.questions.pseudonyms import Pseudonyms
+from autocast.questions.readers import FORMATS, scrub_capture
+from autocast.questions.records import SetAside
 
 # ZIP and xlsx, xls, Parquet, and the two forms of Arrow.
 _BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
 # Hidden files, and the lock files that Excel and macOS leave about.
 _LITTER = (".", "~$", "__MACOSX")
+_REMEDY = (
+    "Any other records are imported. Correct the file, and import it with --replace. "
+    'To list all faults: autocast sql "from set_aside where is_fault".'
+)
 
 
 def import_questions(
@@ -32,37 +41,41 @@ def import_questions(
 ) -> list[Report]:
     """Store files, and those in folders, and then build the tables.
 
-    A file that cannot be used is in the first report's `failed`, and does not stop the others.
+    A file that cannot be used, or has bad records, is in the first report's `failed`. Its sound
+    records and the other files are imported all the same.
     With `replace_earlier`, each file takes the place of any that was imported under its name.
     """
     if webencodings.lookup(encoding) is None:
         raise AutocastError(f"{encoding!r} is not an encoding. Try utf-8 or windows-1252.")
     report = Report("import")
     files = list(_files(map(Path, paths), report))
-    taken: dict[str, Path] = {}
+    taken: dict[Path, str] = {}
+    pseudonyms = Pseudonyms(store)
 
     def recognised() -> Iterator[Capture]:
         for file in track(files, "import", len(files)):
             try:
                 with naming_faults(file):
                     whole = Capture("", storable(file.name), _read(file, encoding))
-                    capture = _recognised(whole)
+                    capture = scrub_capture(_recognised(whole), pseudonyms)
+                if replace_earlier:
+                    _check_holds_a_record(capture)
             except AutocastError as error:
                 report.failed[str(file)] = str(error)
             else:
-                taken[capture.capture_id] = file
-                if capture.kind == own_tables.OWN_TABLE.kind:
-                    report.notes += own_tables.note_unread_columns(whole)
+                taken[file] = capture.capture_id
+                if capture.kind == OWN_TABLE.kind:
+                    report.notes += own_columns.note_unread_columns(whole)
                 report.counts[capture.kind] = report.counts.get(capture.kind, 0) + 1
                 yield capture
 
     with store.lock("questions"):
         new = captures.save_imports(store, recognised(), replace_earlier)
         reports = build_questions(store, runner)
-    unusable = unusable_captures(store)
-    for capture_id, file in taken.items():
-        if capture_id in unusable:
-            report.failed[str(file)] = f"None of its records can be used. {unusable[capture_id]}"
+        faults = faults_by_capture(store)
+    for file, capture_id in taken.items():
+        if capture_id in faults:
+            report.failed[str(file)] = f"{faults[capture_id].rstrip('.')}. {_REMEDY}"
         elif capture_id in new:
             report.built.append(str(file))
         else:
@@ -100,13 +113,22 @@ def _read(file: Path, encoding: str) -> bytes:
 
 
 def _recognised(capture: Capture) -> Capture:
-    for each in captures.FORMATS:
+    for each in FORMATS:
         if each.recognises and each.recognises(capture):
-            return captures.scrub_capture(replace(capture, kind=each.kind))
+            return replace(capture, kind=each.kind)
     try:
-        list(capture.rows(own_tables.COLUMNS))
+        list(capture.rows(own_columns.COLUMNS))
     except MissingColumnsError as error:
         raise AutocastError(
             f"It is in no format that Autocast knows. As a table: {error}"
         ) from None
     raise AutocastError("It holds no questions.")
+
+
+def _check_holds_a_record(capture: Capture) -> None:
+    """The store may hold the only sound copy of the file that this one would replace."""
+    items = parse_safely(capture)
+    faults = [item for item in items if isinstance(item, SetAside)]
+    if len(faults) == len(items):
+        first = "".join(f" First, {each.place}: {each.reason}" for each in faults[:1])
+        raise AutocastError(f"It replaces nothing, because it has no usable record.{first}")

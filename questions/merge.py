@@ -21,6 +21,7 @@ from autocast.questions.records import (
     SetAside,
     plain_words,
 )
+from autocast.questions.scales import Scale
 from autocast.questions.twins import restore_originals
 from autocast.questions.versions import Version, is_only_a_period, titled, versions_of
 
@@ -53,8 +54,8 @@ class Merged:
     set_aside: set[SetAside] = field(default_factory=set)
     conflicts: list[dict[str, Any]] = field(default_factory=list)
 
-    def leave_out(self, record: Record, reason: str) -> None:
-        self.set_aside.add(SetAside.of(record, reason))
+    def leave_out(self, record: Record, reason: str, is_fault: bool = True) -> None:
+        self.set_aside.add(SetAside.of(record, reason, is_fault))
 
 
 def merge(items: Iterable[Record | SetAside]) -> Merged:
@@ -91,7 +92,8 @@ def _match_negations(negations: Sequence[Record], merged: Merged) -> None:
     stored = set(spellings.values())
     for each in negations:
         if plain_words(each.text) not in stored:
-            merged.leave_out(each, "it negates a text that no question has; it waits for one")
+            reason = "it negates a text that no question has; it waits for one"
+            merged.leave_out(each, reason, is_fault=False)
 
 
 def fetch_order(record: Record) -> tuple[datetime, ...]:
@@ -131,8 +133,9 @@ def _question(records: list[Record], merged: Merged) -> Question | None:
         lacking = "type or choices" if texts else "text"
         if not texts and any(record.text for record in records):
             lacking = "subject: the title is only a period"
+        reason = f"no source gives its question's {lacking}; it waits for one"
         for record in records:
-            merged.leave_out(record, f"no source gives its question's {lacking}; it waits for one")
+            merged.leave_out(record, reason, is_fault=bool(record.text))
         return None
     question_id = records[0].question_id or ""
     forecasts = merge_forecasts(records, layout, merged.leave_out)
@@ -176,19 +179,25 @@ def highest(records: Iterable[Record], name: str) -> int | None:
 
 
 def _choices_changed_at(records: Sequence[Record], layout: Layout) -> datetime | None:
-    """When a source says so, or else the first fetch since which they have been as they are."""
-    if stated := [each.choices_changed_at for each in records if each.choices_changed_at]:
-        return max(stated)
-    stored = set(map(plain_words, layout.choices))
+    """When a source says so, or else the first fetch since which they have been as they are.
+
+    A number's range counts too: it is widened towards where the outcome is heading.
+    """
+    stated = max(filter(None, (each.choices_changed_at for each in records)), default=None)
+    stored = layout.scale or _spellings(layout.choices)
     fetches = [
-        (each.fetched_at, set(map(plain_words, each.choices)) == stored)
+        (each.fetched_at, offered == stored)
         for each in records
-        if each.fetched_at and each.choices and layout.qtype == "mc"
+        if each.fetched_at and (offered := Scale.of(each) or _spellings(each.choices or ()))
     ]
     differed = max((moment for moment, is_same in fetches if not is_same), default=None)
-    return differed and min(
-        (moment for moment, _ in fetches if moment > differed), default=differed
-    )
+    if differed is None or (stated and stated > differed):
+        return stated
+    return min((moment for moment, _ in fetches if moment > differed), default=differed)
+
+
+def _spellings(choices: Iterable[str]) -> set[str]:
+    return set(map(plain_words, choices))
 
 
 def _group_of_parts(records: Sequence[Record]) -> str | None:
@@ -198,22 +207,21 @@ def _group_of_parts(records: Sequence[Record]) -> str | None:
 
 
 def _ending(records: Sequence[Record], layout: Layout, merged: Merged) -> dict[str, Any]:
+    stating = [record for record in records if record.status]
+    # Only the platform's latest word can show that a question was reopened.
+    latest = next((each for each in stating[:1] if each.fetched_at and not each.distance), None)
     claims: list[Claim] = []
     for record in records:
+        if latest and latest.status == "open" and () < fetch_order(record) < fetch_order(latest):
+            continue
         try:
             claims += filter(None, [claim_of(record, layout)])
         except (ValueError, OverflowError) as error:
             merged.leave_out(record, f"its outcome is left out: {error}")
     used, conflicts = settle(claims)
     merged.conflicts += conflicts
-    stating = [record for record in records if record.status]
-    if stating and stating[0].fetched_at and not stating[0].distance:
-        # Only the platform's latest word can show that a question was reopened.
-        furthest = stating[0].status
-    else:
-        furthest = max(
-            (record.status for record in stating), key=_PROGRESS.__getitem__, default=None
-        )
+    statuses = (record.status for record in ([latest] if latest else stating))
+    furthest = max(statuses, key=_PROGRESS.__getitem__, default=None)
     has_ended = bool(claims) or _PROGRESS[furthest] >= _ENDED
     knowing = [claim.record for claim in claims if used is None or claim.agrees(used)]
     # The earliest close is the safe one: after it, news may show the outcome.

@@ -1,68 +1,19 @@
 """A user's own table of questions. Only the text is needed, and the type is inferred."""
 
 import json
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from autocast.common.cells import infer_day_first, infer_decimal_comma, parse_instant, parse_number
-from autocast.common.tabular import Columns
 from autocast.questions import fields
-from autocast.questions.formats import Capture, Format
+from autocast.questions.formats import Capture, Format, Pseudonym
+from autocast.questions.own_columns import COLUMNS, TIMES
 from autocast.questions.records import YES_NO, Crowd, QuestionType, Record, SetAside, Status
 
-
-def _time_names(*verbs: str, nouns: Sequence[str] = ()) -> list[str]:
-    """The bare verbs come last, because a column named "resolved" may be a tick box."""
-    forms = ("{} at", "{} time", "{} date", "{} on", "{} day", "date {}")
-    return [*(form.format(word) for word in (*verbs, *nouns) for form in forms), *verbs]
-
-
-_TIMES = {
-    "opened_at": _time_names(
-        "opened",
-        "open",
-        "opens",
-        "published",
-        "start",
-        "asked",
-        "created",
-        nouns=["opening", "publish"],
-    ),
-    "scheduled_close_at": _time_names("scheduled close", "planned close", "deadline", "due"),
-    "closed_at": _time_names("closed", "actual close", "close", "closes", "end", nouns=["closing"]),
-    "resolved_at": _time_names("resolved", nouns=["actual resolve", "resolve", "resolution"]),
-    "fetched_at": ["as of"],
-    "forecast_at": ["forecast date", "forecast time"],
-}
-_QUESTION = {"question": ["question text", "text", "question title", "title"]}
-COLUMNS = Columns(
-    {
-        **_QUESTION,
-        "question_id": ["id"],
-        "group_id": ["group"],
-        "qtype": ["type", "question type"],
-        "background": ["description", "details", "context"],
-        "resolution_criteria": ["criteria"],
-        "choices": ["options"],
-        "range_min": ["min", "minimum", "lower bound"],
-        "range_max": ["max", "maximum", "upper bound"],
-        "deriv_ratio": [],
-        "is_date": [],
-        "status": [],
-        "answer": ["answers", "outcome", "resolution", "result", "correct answer"],
-        "answer_value": [],
-        "forecast": ["crowd forecast", "crowd", "probability"],
-        "tags": ["topics"],
-        "category": ["topic"],
-        "source_links": ["sources", "links"],
-        "url": ["link"],
-        **_TIMES,
-    },
-    required=["question"],
-)
 _TYPE_NAMES: dict[QuestionType, tuple[str, ...]] = {
     "t/f": ("tf", "truefalse", "binary", "yesno", "boolean", "bool"),
     "mc": ("mc", "mcq", "multiplechoice", "categorical", "choice"),
@@ -71,6 +22,7 @@ _TYPE_NAMES: dict[QuestionType, tuple[str, ...]] = {
 _VOID: dict[str, Status] = {"ambiguous": "ambiguous"}
 _VOID |= dict.fromkeys(("annulled", "void", "voided", "cancelled", "canceled"), "annulled")
 _UNANSWERED: dict[str, Status] = {"closed": "closed", "resolved": "closed", "upcoming": "upcoming"}
+_OUTSIDE = {"below": -math.inf, "above": math.inf}
 _NOTHING = {"n/a", "#n/a", "na", "none", "nan", "nat", "null", "-", "–", "?"}
 _NOTHING |= {"tbd", "unresolved", "pending"}
 _DATE = re.compile(r"\d[/.-]\d\d?[/.-]\d|[a-z]{3}")
@@ -80,16 +32,7 @@ _CLAUSE_OPENER = re.compile(
 )
 
 
-def note_unread_columns(capture: Capture) -> list[str]:
-    """Another program's file may fit as a table, and keep its dates or crowd under other names."""
-    rows = capture.rows(Columns(_QUESTION, ["question"], others=lambda name: name != "question"))
-    names = next((list(row.values) for row in rows if not row.error), [])
-    unread = ", ".join(name for name in names if name.strip() and not COLUMNS.positions([name]))
-    note = f"{capture.origin} is read as a table of your own, without these columns: {unread}."
-    return [note] if unread else []
-
-
-def _scrub(capture: Capture) -> bytes:
+def _scrub(capture: Capture, _: Pseudonym) -> bytes:
     """Keep the known columns alone, as JSON Lines: any other may hold people's names."""
     lines = (json.dumps(vars(row), default=str) for row in capture.rows(COLUMNS))
     return "\n".join(lines).encode()
@@ -97,7 +40,7 @@ def _scrub(capture: Capture) -> bytes:
 
 def _parse(capture: Capture) -> Iterator[Record | SetAside]:
     rows = [row.values for row in capture.json_records()]
-    dated = (*_TIMES, "range_min", "range_max", "answer")
+    dated = (*TIMES, "range_min", "range_max", "answer")
     day_first = infer_day_first(row["values"].get(name) for row in rows for name in dated)
     figures = (
         str(row["values"].get(name))
@@ -106,6 +49,7 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
         for name in ("range_min", "range_max", "answer", "answer_value", "forecast")
     )
     decimal_comma = infer_decimal_comma(each for each in figures if not _DATE.search(each))
+    has_series = any(row["values"].get("forecast_at") for row in rows)
     for row in rows:
         if row["error"]:
             yield SetAside(row["place"], row["error"])
@@ -114,12 +58,13 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
         yield item
         has_forecast = _word(row["values"]["forecast"]) not in _NOTHING
         if isinstance(item, Record) and has_forecast and item.crowd is None:
-            yield SetAside(item.place, "its forecast is left out: it has no `forecast_at`")
+            reason = "its forecast is left out: it has no `forecast_at`"
+            yield SetAside(item.place, reason, is_fault=has_series)
 
 
 def _question(
     place: str, cells: Mapping[str, Any], day_first: bool | None, decimal_comma: bool | None
-) -> Record:
+) -> Record | SetAside:
     choices = fields.read_choices(cells["choices"])
     blanks = _NOTHING - set(map(_word, choices))
     row = {name: None if _word(cell) in blanks else cell for name, cell in cells.items()}
@@ -127,8 +72,8 @@ def _question(
     if text is None or not re.search(r"[^\W\d]", text):
         raise ValueError("it has no question text")
     if own_id and re.fullmatch(r"[MGCU][\da-f-]+-not", own_id):
-        raise ValueError("it is a twin, which the build makes from its original")
-    times = {name: _time(name, row[name], day_first) for name in _TIMES}
+        return SetAside(place, "it is a twin, made anew from its original", is_fault=False)
+    times = {name: _time(name, row[name], day_first) for name in TIMES}
     answer = row["answer"] if row["answer_value"] is None else row["answer_value"]
     void = _VOID.get(_word(row["status"])) or (answer not in choices and _VOID.get(_word(answer)))
     answer = None if void else answer
@@ -231,12 +176,15 @@ def _quantities(
             return parse_instant(cell, day_first).timestamp()
         return parse_number(cell, decimal_comma)
 
+    # In Autocast's own table, `answer` is then a clipped position and not the value.
+    outside = _OUTSIDE.get(_word(row["answer_outside"])) if row["answer_value"] is None else None
     return {
+        "answer_position": outside,
         "range_min": read(row["range_min"]),
         "range_max": read(row["range_max"]),
         "deriv_ratio": parse_number(row["deriv_ratio"] or 1),
         "is_date": is_date,
-        "answer_value": None if answer is None else read(answer),
+        "answer_value": None if answer is None or outside else read(answer),
     }
 
 
@@ -244,8 +192,10 @@ def _crowd(cell: object, moment: datetime | None, record: Record) -> Crowd | Non
     """A forecast with no time could be from after the outcome, so it is never used."""
     if cell is None or moment is None:
         return None
-    shares = fields.read_texts(cell) if record.qtype == "mc" else (cell,)
-    return Crowd.of("published", [(moment, [parse_number(each) for each in shares])], method="own")
+    shares = list(map(parse_number, fields.read_texts(cell) if record.qtype == "mc" else (cell,)))
+    if record.qtype == "num" and not 0 <= shares[0] <= 1:
+        raise ValueError(f"its forecast {cell!r} is not a 0-1 position in its range")
+    return Crowd.of("published", [(moment, shares)], method="own")
 
 
 OWN_TABLE = Format("own_table", _parse, lambda capture: capture.has_columns(COLUMNS), _scrub)

@@ -16,13 +16,14 @@ from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built, Recipe
 from autocast.common.store import Store
 from autocast.questions import captures, fields
+from autocast.questions.formats import Capture
+from autocast.questions.readers import FORMATS, parse_capture, placed
 from autocast.questions.records import YES_NO, Crowd, CrowdStatus, Record, SetAside
 from autocast.questions.scales import Scale
 
 PARSED = "questions/parsed"
-_WHOLE_CAPTURE = "the whole file"
 
-_VERSION = 2
+_VERSION = 3
 _RECORD = msgspec.msgpack.Decoder(Record)
 
 Item = Record | SetAside
@@ -49,38 +50,36 @@ def parsed_path(batch: str) -> str:
 def parse_recipe() -> Recipe:
     """A batch is named after its content, so only a change of code makes it stale."""
     layout = digest_value([field.name for field in dataclasses.fields(Record)])
-    return Recipe(
-        _VERSION, {each.kind: each.version for each in captures.FORMATS}, {"layout": layout}
-    )
+    return Recipe(_VERSION, {each.kind: each.version for each in FORMATS}, {"layout": layout})
 
 
 def parse_batch(store: Store, batch: str) -> Built:
-    """`details["unusable"]` says, by capture id, why a capture gave no record at all."""
-    items: list[Item] = []
-    unusable = {}
-    count = 0
-    for capture in captures.read_captures(store, captures.batch_path(batch)):
-        count += 1
-        try:
-            found = [_checked(item) for item in captures.parse_capture(capture)]
-        except AutocastError as error:
-            found = [SetAside(_WHOLE_CAPTURE, str(error), origin=capture.origin)]
-        except fields.FAULTS as error:
-            # Left to fail the batch, one odd file would stop every later build.
-            reason = f"it is not laid out as {capture.kind} should be ({type(error).__name__})"
-            found = [SetAside(_WHOLE_CAPTURE, reason, origin=capture.origin)]
-        faults = [item for item in found if isinstance(item, SetAside)]
-        if faults and len(faults) == len(found) and not faults[0].question_id:
-            unusable[capture.capture_id] = f"{faults[0].place}: {faults[0].reason}"
-        items += found
+    """The batch is among the outputs, so that `verify` checks it too."""
+    source, path = captures.batch_path(batch), parsed_path(batch)
+    held = captures.read_captures(store, source)
+    items = [item for capture in held for item in parse_safely(capture)]
     return Built(
-        {parsed_path(batch): write_items(store, parsed_path(batch), items)},
-        {"captures": count, "records": sum(isinstance(item, Record) for item in items)},
-        {"unusable": unusable},
+        {source: store.digest(source), path: store.write_bytes(path, encode_items(items))},
+        {"captures": len(held), "records": sum(isinstance(item, Record) for item in items)},
     )
 
 
-def write_items(store: Store, path: str, items: Iterable[Item]) -> str:
+def parse_safely(capture: Capture) -> list[Item]:
+    """Never raises: one odd file would otherwise stop every later build."""
+    try:
+        return [_checked(item) for item in parse_capture(capture)]
+    except AutocastError as error:
+        reason = str(error)
+    except fields.FAULTS as error:
+        reason = f"it is not laid out as {capture.kind} should be ({type(error).__name__})"
+    return [_checked(placed(SetAside("the whole file", reason), capture))]
+
+
+def read_batch(store: Store, batch: str) -> Iterator[Item]:
+    return decode_items(store.read_bytes(parsed_path(batch)))
+
+
+def encode_items(items: Iterable[Item]) -> bytes:
     packed = _Packed([], [])
     for item in items:
         if isinstance(item, SetAside):
@@ -88,13 +87,14 @@ def write_items(store: Store, path: str, items: Iterable[Item]) -> str:
         else:
             rest = msgspec.Raw(msgspec.msgpack.encode(replace(item, crowd=None)))
             packed.records.append((rest, _pack(item.crowd) if item.crowd else None))
-    with store.draft(path) as draft, pa.output_stream(draft.file, compression="zstd") as file:
+    sink = pa.BufferOutputStream()
+    with pa.output_stream(sink, compression="zstd") as file:
         file.write(msgspec.msgpack.encode(packed))
-    return draft.digest
+    return bytes(sink.getvalue())
 
 
-def read_items(store: Store, path: str) -> Iterator[Item]:
-    with pa.input_stream(store.open(path), compression="zstd") as file:
+def decode_items(data: bytes) -> Iterator[Item]:
+    with pa.input_stream(pa.BufferReader(data), compression="zstd") as file:
         packed = msgspec.msgpack.decode(file.read(), type=_Packed)
     for rest, crowd in packed.records:
         record = _RECORD.decode(rest)
@@ -126,9 +126,8 @@ def _checked(item: Item) -> Item:
         else:
             return item
     # A reason may quote text that cannot be stored as it is.
-    return SetAside(
-        **{name: value and fields.storable(value) for name, value in vars(item).items()}
-    )
+    texts = {name: text for name, text in vars(item).items() if isinstance(text, str)}
+    return SetAside(**vars(item) | {name: fields.storable(text) for name, text in texts.items()})
 
 
 def _check(record: Record) -> None:

@@ -16,8 +16,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from autocast.common.digests import digest_text
-
 QuestionType = Literal["t/f", "mc", "num"]
 Status = Literal["upcoming", "open", "closed", "resolved", "annulled", "ambiguous"]
 # published: the platform's own history. snapshot: only its value when fetched.
@@ -71,7 +69,7 @@ WITHHELD = Crowd("withheld", np.empty(0, np.int64), np.empty((0, 1)))
 
 @dataclass(frozen=True)
 class Forecast:
-    """One person's forecast. `forecaster` comes from `pseudonym`.
+    """One person's forecast. `forecaster` is a pseudonym.
 
     `probabilities` are 0-1, by a choice's text ("yes" will do for true/false, in any case) or by
     its entry in `choice_ids`. Where no record has a published series, the build rebuilds the crowd
@@ -158,16 +156,20 @@ class SetAside:
     place: str
     reason: str
     question_id: str | None = None
+    # False for what nobody need correct: it is no question, or it waits for its question.
+    is_fault: bool = True
     origin: str = ""
+    capture_id: str = ""
 
     @classmethod
-    def of(cls, record: Record, reason: str) -> SetAside:
-        return cls(record.place, reason, record.question_id, record.origin)
+    def of(cls, record: Record, reason: str, is_fault: bool = True) -> SetAside:
+        return cls(
+            record.place, reason, record.question_id, is_fault, record.origin, record.capture_id
+        )
 
-
-def pseudonym(platform: str, user: object) -> str:
-    """A stable stand-in for a user's id or name on one of `PLATFORMS`' values."""
-    return f"f{digest_text(f'{platform} forecaster {user}')[:16]}"
+    def order(self) -> tuple[str, int, str]:
+        """Sorts line 9 before line 10."""
+        return self.origin, len(self.place), str(self)
 
 
 def plain_words(text: str | None) -> str:
@@ -177,7 +179,3 @@ def plain_words(text: str | None) -> str:
 
 def microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // _MICROSECOND
-
-
-def instant(unix_microseconds: int) -> datetime:
-    return _EPOCH + unix_microseconds * _MICROSECOND

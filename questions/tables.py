@@ -19,7 +19,7 @@ from autocast.questions.crowds import daily_points
 from autocast.questions.merge import Merged, Question
 from autocast.questions.negation.resolve import negate_texts
 from autocast.questions.negation.rules import Negation
-from autocast.questions.records import Crowd
+from autocast.questions.records import Crowd, SetAside
 from autocast.questions.twins import OPPOSITE
 
 # Crowd tables are written this many questions at a time, as one row group.
@@ -34,7 +34,8 @@ def write_tables(store: Store, merged: Merged) -> Built:
     negations = negate_texts(store, sorted(texts), merged.negations)
     questions = [*merged.questions, *(_twin(each, negations) for each in binary)]
     questions.sort(key=lambda each: each.row["question_id"])
-    set_aside = sorted(merged.set_aside, key=lambda each: (each.origin, len(each.place), str(each)))
+    distinct = {replace(each, capture_id="") for each in merged.set_aside}
+    set_aside = sorted(distinct, key=SetAside.order)
     rows: dict[schemas.Table, list[dict[str, Any]]] = {
         schemas.VERSIONS: [
             {"question_id": each.row["question_id"], **vars(version)}

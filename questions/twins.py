@@ -17,12 +17,11 @@ _DENIAL = re.compile(
     r"\b(not|no|never|neither|none|fail|remain|retain|stay|keep|continue|fewer|less|below)\b|n['’]t",
     re.IGNORECASE,
 )
-_FEWEST_LONE_ROWS, _ROWS_PER_DENIAL = 3, 8
 # Far more than chance would put among originals.
 _FEWEST_DENIALS, _DENIAL_SHARE = 10, 0.25
 _UNDECIDED = (
     "it may be the negated twin of its question; import the negation file, or, if it is an "
-    "original, import it as a table of your own, with no `qtype` column"
+    "original, give it a `status` such as Resolved"
 )
 _OPPOSED = (
     "both its text and its answer differ from the platform's, so it may be the negated twin; "
@@ -34,7 +33,7 @@ def holds_twins(records: Sequence[Record]) -> bool:
     """Whether a file's true/false records show that twins are among them."""
     ids = {each.question_id for each in records}
     has_pairs = len({(each.question_id, each.text) for each in records}) > len(ids)
-    denials = sum(map(_denies, records))
+    denials = sum(bool(_DENIAL.search(each.text or "")) for each in records)
     return has_pairs or denials >= max(_FEWEST_DENIALS, _DENIAL_SHARE * len(records))
 
 
@@ -44,7 +43,8 @@ def restore_originals(
     """Each record as it bears on its original, and each twin's text as a negation.
 
     The evidence, strongest first: the negation file, a source without twins, the wording, and the
-    file's order where it is consistent. With none of those, the row is set aside.
+    file's order where it is consistent. With none of those, the row is set aside: many twins
+    read just like originals, as "lose" does beside "win".
     """
     known = _Known(records, negations)
     rows: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
@@ -56,16 +56,12 @@ def restore_originals(
         else:
             yield record
     ordered = _in_release_order(rows)
-    without_twins = _without_twins(rows)
     for (capture_id, _), listed in rows.items():
         for row in listed:
             partner = next((each for each in listed if each.text != row.text), None)
             original = known.original_of(row, partner) or _by_pair(
                 row, partner, capture_id in ordered
             )
-            is_plain = capture_id in without_twins and not _denies(row)
-            if original is None and is_plain and not known.originals.get(row.question_id):
-                original = row.text
             if original is None:
                 yield SetAside.of(row, _UNDECIDED)
             elif original == row.text:
@@ -75,6 +71,7 @@ def restore_originals(
                 yield Record(
                     place=row.place,
                     origin=row.origin,
+                    capture_id=row.capture_id,
                     text=original,
                     negated_text=row.text,
                     distance=row.distance,
@@ -166,24 +163,6 @@ def _in_release_order(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -
         for capture_id, cast in votes.items()
         if sum(cast) >= max(_ORDER_PAIRS, _ORDER_SHARE * len(cast))
     }
-
-
-def _without_twins(rows: Mapping[tuple[str, str | None], Sequence[Record]]) -> set[str]:
-    """The captures that have one text an id, and whose texts are worded as originals are."""
-    paired = {key[0] for key, listed in rows.items() if len({row.text for row in listed}) > 1}
-    denials: dict[str, list[bool]] = defaultdict(list)
-    for (capture_id, _), listed in rows.items():
-        denials[capture_id].append(_denies(listed[0]))
-    return {
-        capture_id
-        for capture_id, found in denials.items()
-        if capture_id not in paired
-        and len(found) >= max(_FEWEST_LONE_ROWS, _ROWS_PER_DENIAL * sum(found))
-    }
-
-
-def _denies(row: Record) -> bool:
-    return bool(_DENIAL.search(row.text or ""))
 
 
 def _flipped(twin: Record, original: str) -> Record:

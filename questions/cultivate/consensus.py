@@ -19,17 +19,17 @@ def rebuild_consensus(forecasts: Iterable[Forecast], labels: Sequence[str]) -> C
     count: by their median until `MEAN_SINCE`, and by their mean from then on. `labels` are keys of
     `Forecast.probabilities`. One that a forecast lacks was not on offer, and counts as 0.
     """
-    # Overlapping pages repeat forecasts. The order of arrival must not show in the result.
+    # Overlapping pages repeat forecasts. Neither their order nor the pseudonyms' key may show.
     ordered = sorted(
         {
-            (each.forecast_at, each.forecaster, tuple(each.probabilities.get(x, 0) for x in labels))
+            (each.forecast_at, tuple(each.probabilities.get(x, 0) for x in labels), each.forecaster)
             for each in forecasts
         }
     )
-    rows = np.array([row for _, _, row in ordered], np.float64)
+    rows = np.array([row for _, row, _ in ordered], np.float64)
     standing: dict[str, int] = {}
     points = {}
-    for position, (moment, forecaster, _) in enumerate(ordered):
+    for position, (moment, _, forecaster) in enumerate(ordered):
         standing.pop(forecaster, None)
         standing[forecaster] = position
         counted = -(-len(standing) * _RECENT_PERCENT // 100)

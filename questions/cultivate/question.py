@@ -127,7 +127,7 @@ def read_question(
     """The record, and why its outcome is left out if it is. `ticked` is a page's right answer."""
     place, question_id = f"question {question.id}", f"{letter}{question.id}"
     if reason := _why_unusable(question):
-        yield SetAside(place, reason, question_id)
+        yield SetAside(place, reason, question_id, is_fault=not question.answers)
         return
     status = _status(question, seen_at, ticked)
     is_live = status in ("upcoming", "open")

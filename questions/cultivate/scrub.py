@@ -14,8 +14,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from autocast.questions.cultivate.markup import links_of, one_line
 from autocast.questions.cultivate.trend import GRAPH_PROPS, scrub_trend
 from autocast.questions.fields import cited_in
-from autocast.questions.formats import Capture
-from autocast.questions.records import PLATFORMS, pseudonym
+from autocast.questions.formats import Capture, Pseudonym
+from autocast.questions.records import PLATFORMS
 
 NO_QUESTIONS = "No questions match your filter"
 
@@ -40,7 +40,7 @@ _ATTRIBUTES_KEPT = (
 )
 
 
-def scrub_page(capture: Capture) -> bytes:
+def scrub_page(capture: Capture, pseudonym: Pseudonym) -> bytes:
     """The page's outline, with text and links only where questions and forecasts are shown."""
     if not capture.data.strip():
         return b""
@@ -86,16 +86,18 @@ def scrub_page(capture: Capture) -> bytes:
     return "".join(outline(page.root, False) if page.root else ()).encode()
 
 
-def scrub_api(capture: Capture) -> bytes:
+def scrub_api(capture: Capture, pseudonym: Pseudonym) -> bytes:
     platform = PLATFORMS[capture.context["letter"]]
     scrubbed = {}
     for key, items in json.loads(capture.data).items():
         if isinstance(items, list):
-            scrubbed[key] = [_scrub_item(key, item, platform) for item in items]
+            scrubbed[key] = [_scrub_item(key, item, platform, pseudonym) for item in items]
     return json.dumps(scrubbed).encode()
 
 
-def _scrub_item(key: str, item: dict[str, Any], platform: str) -> dict[str, Any]:
+def _scrub_item(
+    key: str, item: dict[str, Any], platform: str, pseudonym: Pseudonym
+) -> dict[str, Any]:
     if key == "questions":
         return dict(_known_fields(item))
     words = f"{item.get('content') or ''} {item.get('rationale') or ''}"

@@ -17,7 +17,7 @@ from autocast.common.digests import digest_bytes, digest_text, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.progress import track
 from autocast.common.store import Store
-from autocast.questions.captures import parse_capture, save_capture, scrub_capture
+from autocast.questions.captures import save_capture
 from autocast.questions.fetch.client import (
     BadResponseError,
     Client,
@@ -30,6 +30,8 @@ from autocast.questions.fetch.client import (
 from autocast.questions.fetch.ledger import Entry, Ledger
 from autocast.questions.fetch.paging import Page, walk
 from autocast.questions.formats import Capture, Format
+from autocast.questions.pseudonyms import Pseudonyms
+from autocast.questions.readers import parse_capture, scrub_capture
 from autocast.questions.records import Record, SetAside
 
 UNREADABLE = "questions/fetch/unreadable"
@@ -47,9 +49,8 @@ Listing = Page[Mapping[int, object]]
 
 @dataclass(frozen=True)
 class Received:
-    """A response that parses. `raw` is what to save, and `capture` what will be stored of it."""
+    """A response that parses, scrubbed."""
 
-    raw: Capture
     capture: Capture
     items: list[Record | SetAside]
 
@@ -74,6 +75,7 @@ class Fetcher(ABC):
         self.counts: Counter[str] = Counter()
         self.set_aside: list[SetAside] = []
         self.failures: list[str] = []
+        self._pseudonyms = Pseudonyms(store)
         self._saved_at = 0.0
 
     @abstractmethod
@@ -143,8 +145,8 @@ class Fetcher(ABC):
         raw = Capture(form.kind, self.client.base + origin, body, self.clock(), context)
         capture = None
         try:
-            capture = scrub_capture(raw)
-            return Received(raw, capture, parse_capture(capture))
+            capture = scrub_capture(raw, self._pseudonyms)
+            return Received(capture, parse_capture(capture))
         except Exception as error:
             # Other errors' own words may quote the response.
             fault = f"{raw.origin} is not what that address should give ({type(error).__name__})."
@@ -159,7 +161,7 @@ class Fetcher(ABC):
         capture = received.capture
         digest = digest_value([digest_bytes(capture.data), dict(capture.context)])
         if self.ledger.responses.get(address := capture.origin) != digest:
-            save_capture(self.store, received.raw)
+            save_capture(self.store, capture)
             self.ledger.responses[address] = digest
             self.counts["responses_stored"] += 1
             self.set_aside += [item for item in received.items if isinstance(item, SetAside)]

@@ -11,9 +11,9 @@ from autocast.common.store import Store
 from autocast.questions.fetch.client import BadResponseError, Client
 from autocast.questions.fetch.fetcher import Clock, Fetcher, Listing
 from autocast.questions.fetch.ledger import Entry
-from autocast.questions.fetch.metaculus_pages import COMMENTS, INDEX, results_of
 from autocast.questions.fetch.paging import Page, walk
 from autocast.questions.fetch.settings import MetaculusSettings
+from autocast.questions.metaculus.lists import COMMENTS, INDEX, results_of
 from autocast.questions.metaculus.responses import METACULUS_POSTS
 from autocast.questions.records import Record
 

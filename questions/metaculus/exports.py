@@ -16,9 +16,9 @@ import numpy as np
 from autocast.common.cells import parse_instant
 from autocast.common.errors import AutocastError
 from autocast.questions import fields
-from autocast.questions.formats import MAX_CAPTURE_BYTES, Capture, Format
+from autocast.questions.formats import MAX_CAPTURE_BYTES, Capture, Format, Pseudonym
 from autocast.questions.metaculus import posts
-from autocast.questions.records import Crowd, Forecast, Record, SetAside, pseudonym
+from autocast.questions.records import Crowd, Forecast, Record, SetAside
 
 _QUESTIONS, _FORECASTS, _COMMENTS = "question_data.csv", "forecast_data.csv", "comment_data.csv"
 _ANONYMISED = "Forecaster (Anonymized)"
@@ -53,7 +53,7 @@ def _tables(capture: Capture) -> dict[str, Rows]:
     return tables
 
 
-def _scrub(capture: Capture) -> bytes:
+def _scrub(capture: Capture, pseudonym: Pseudonym) -> bytes:
     """Scores are left out, and of comments only the links are kept."""
     tables = _tables(capture)
     for row in tables[_FORECASTS]:

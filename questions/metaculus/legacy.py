@@ -53,7 +53,8 @@ def _question(
     possibilities = question["possibilities"] or {}
     kind = possibilities.get("type")
     if kind not in ("binary", "continuous"):
-        return SetAside(place, f"its type is {kind}, not binary or continuous", f"M{number}")
+        reason = f"its type is {kind}, not binary or continuous"
+        return SetAside(place, reason, f"M{number}", is_fault=kind not in (None, "discussion"))
     post = parent or question
     group = parent["id"] if parent else question.get("group")
     title = fields.read_title(question.get("title") or post.get("title"))

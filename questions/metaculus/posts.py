@@ -85,7 +85,7 @@ def with_resolution(record: Record, cell: object) -> Record:
         return replace(
             record, resolved_at=record.resolved_at if record.status == "closed" else None
         )
-    if resolution == "annulled" or resolution == "ambiguous":
+    if resolution in ("annulled", "ambiguous"):
         return replace(record, status="annulled" if resolution == "annulled" else "ambiguous")
     record = replace(record, status="resolved")
     if record.qtype == "t/f":
@@ -110,9 +110,8 @@ def post_records(place: str, post: Mapping[str, Any]) -> Iterator[Record | SetAs
     else:
         members = []
     if not members:
-        yield SetAside(
-            place, "it is an article or an empty group, not a question", f"M{post['id']}"
-        )
+        reason = "it is an article or an empty group, not a question"
+        yield SetAside(place, reason, f"M{post['id']}", is_fault=False)
     for number, member in enumerate(members, 1):
         yield fields.or_set_aside(f"{place}, question {number}", _question, post, member, group)
 

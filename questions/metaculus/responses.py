@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Raw
 
 from autocast.common.errors import AutocastError
-from autocast.questions.formats import Capture, Format
+from autocast.questions.formats import Capture, Format, Pseudonym
 from autocast.questions.metaculus.legacy import legacy_records
 from autocast.questions.metaculus.posts import POST_BODIES, post_records
 from autocast.questions.records import Record, SetAside
@@ -120,7 +120,7 @@ def _without_people(value: Any) -> Any:
     return value
 
 
-def _scrub(capture: Capture) -> bytes:
+def _scrub(capture: Capture, _: Pseudonym) -> bytes:
     return b"\n".join(
         b"" if document is None else msgspec.json.encode(_without_people(document))
         for _, document in _documents(capture)

@@ -65,6 +65,8 @@ def ask_endpoint(store: Store, texts: Iterable[str], settings: NegatorSettings) 
     unsaved: Entries = {}
     try:
         with open_session(_RETRY) as session:
+            # With no `auth`, requests would swap in a password from ~/.netrc.
+            session.auth = lambda request: request
             for key in track(pending, "negator", len(pending)):
                 try:
                     answer = _ask(session, settings, key)

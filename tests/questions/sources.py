@@ -1,6 +1,8 @@
 """Synthetic files and responses in the formats that questions come in."""
 
+import io
 import json
+import zipfile
 
 from autocast.common import schemas
 from autocast.common.work import raise_failures
@@ -75,6 +77,14 @@ def legacy(question_id=1, **fields):
     } | fields
 
 
+def export(**tables):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in tables.items():
+            archive.writestr(f"{name}.csv", text)
+    return packed.getvalue()
+
+
 def write(folder, name, content):
     path = folder / name
     text = content if isinstance(content, str | bytes) else json.dumps(content)
@@ -82,10 +92,12 @@ def write(folder, name, content):
     return path
 
 
-def load(store, folder, **files):
+def load(store, folder, *failing, **files):
     """Import files, named by the keywords, and return the questions by id."""
     paths = [write(folder, name, content) for name, content in files.items()]
-    raise_failures(import_questions(store, paths))
+    importing, *stages = import_questions(store, paths)
+    raise_failures(stages)
+    assert set(importing.failed) == {str(folder / name) for name in failing}, importing.failed
     return questions(store)
 
 

@@ -89,7 +89,10 @@ def test_twins_are_told_apart_by_their_wording(store, tmp_path, step):
 
 
 def test_a_pair_that_wording_cannot_tell_apart_waits_for_the_negation_file(store, tmp_path):
-    assert load(store, tmp_path, test=[held_out(question=KEEPS, answer="no"), held_out()]) == {}
+    assert (
+        load(store, tmp_path, "test", test=[held_out(question=KEEPS, answer="no"), held_out()])
+        == {}
+    )
     assert len(reasons(store)) == 2
     found = load(store, tmp_path, negations=[{"id": "G1", "original": FERRY, "negated": KEEPS}])
     assert (found["G1"]["text"], found["G1"]["answer"]) == (FERRY, "yes")
@@ -109,7 +112,10 @@ def test_a_file_that_always_lists_twins_first_decides_the_unclear_pair(store, tm
 
 def test_a_lone_twin_never_becomes_the_original(store, tmp_path):
     crowd = points(("2020-01-02 09:00:00", 0.25))
-    assert load(store, tmp_path, test=[held_out(question=NO_FERRY, answer="no", crowd=crowd)]) == {}
+    assert (
+        load(store, tmp_path, "test", test=[held_out(question=NO_FERRY, answer="no", crowd=crowd)])
+        == {}
+    )
     found = load(store, tmp_path, dump=[released(answer=None, status="Active")])
     assert (found["G1"]["text"], found["G1"]["answer"]) == (FERRY, "yes")
     assert forecasts(store, "G1") == [[0.75]]
@@ -123,9 +129,14 @@ def test_the_negation_file_exposes_a_twin_in_a_full_record(store, tmp_path):
     assert (found["G1"]["text"], found["G1"]["answer"]) == (FERRY, "yes")
 
 
-def test_a_test_file_of_originals_alone_is_imported(store, tmp_path):
-    found = load(store, tmp_path, test=[held_out(f"G{number}") for number in range(3)])
-    assert [found[f"G{number}"]["answer"] for number in range(3)] == ["yes"] * 3
+def test_lone_rows_of_a_test_file_are_never_guessed_to_be_originals(store, tmp_path):
+    listed = [held_out("G1", question=KEEPS, answer="no"), held_out("G2"), held_out("G3")]
+    path = write(tmp_path, "test", listed)
+    failure = import_questions(store, [path])[0].failed[str(path)]
+    assert "record 1, record 2, record 3: it may be the negated twin" in failure
+    assert rows(store, schemas.QUESTIONS) == []
+    stated = [row | {"status": "Resolved"} for row in listed[1:]]
+    assert list(load(store, tmp_path, test=stated)) == ["G2", "G2-not", "G3", "G3-not"]
 
 
 def test_a_negation_that_equals_its_original_is_not_used(store, tmp_path):
@@ -149,7 +160,7 @@ def test_a_negation_that_equals_its_original_is_not_used(store, tmp_path):
     ],
 )
 def test_a_bad_record_is_set_aside_with_its_place(store, tmp_path, fault, cause):
-    found = load(store, tmp_path, release=[released(), released("G2") | fault])
+    found = load(store, tmp_path, "release", release=[released(), released("G2") | fault])
     (row,) = rows(store, schemas.SET_ASIDE)
     assert (list(found), row["origin"], row["place"]) == (["G1", "G1-not"], "release", "record 2")
     assert cause in row["reason"]
@@ -173,7 +184,7 @@ def test_a_twin_in_a_full_record_is_known_by_another_source(store, tmp_path):
 def test_an_opposite_of_the_platforms_question_lends_it_no_crowd(store, tmp_path, row):
     idle = "Will the Port Ellery ferry lie idle until 1 March 2020?"
     twin = row("M1", question=idle, answer="no", crowd=points(("2020-01-02 09:00", 0.25)))
-    load(store, tmp_path, copy=[twin, row("G2"), row("G3")], dump=legacy(1))
+    load(store, tmp_path, "copy", copy=[twin], dump=legacy(1))
     assert forecasts(store, "M1") == []
     assert ["negated twin" in reason for reason in reasons(store)] == [True]
 
@@ -193,11 +204,11 @@ def test_a_file_that_lists_twins_last_decides_no_unclear_pair(store, tmp_path):
     listed = [
         held_out(f"G{number}", question=text) for number, pair in enumerate(pairs) for text in pair
     ]
-    assert "G25" not in load(store, tmp_path, test=listed)
+    assert "G25" not in load(store, tmp_path, "test", test=listed)
 
 
 def test_full_records_worded_as_twins_wait_for_the_negation_file(store, tmp_path):
     twins = [released(f"G{number}", question=NO_FERRY, answer="no") for number in range(10)]
-    assert load(store, tmp_path, release=twins) == {}
+    assert load(store, tmp_path, "release", release=twins) == {}
     found = load(store, tmp_path, negations=[{"id": "G1", "original": FERRY, "negated": NO_FERRY}])
     assert (found["G1"]["text"], found["G1"]["answer"]) == (FERRY, "yes")

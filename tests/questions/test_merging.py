@@ -130,7 +130,7 @@ def test_positions_follow_the_stored_range(store, tmp_path):
 
 def test_an_impossible_crowd_point_is_set_aside_alone(store, tmp_path):
     crowd = points(("2020-01-03 00:00:00", 65), ("2020-01-04 00:00:00", 0.5))
-    load(store, tmp_path, release=[released(crowd=crowd)])
+    load(store, tmp_path, "release", release=[released(crowd=crowd)])
     assert forecasts(store, "G1") == [[0.5]]
     assert reasons(store) == ["1 of its crowd points are not between 0 and 1"]
 
@@ -217,3 +217,10 @@ def test_a_position_survives_the_trip_through_its_value(position, ratio):
 )
 def test_categories(tags, text, expected):
     assert tuple(categorise(tags, text).values()) == expected
+
+
+def test_an_outcome_that_the_platform_withdrew_is_dropped(store):
+    fetch(store, "2020-01-10", post(status="resolved", resolution="yes"))
+    fetch(store, "2020-01-20", post())
+    build_questions(store)
+    assert (questions(store)["M1"]["status"], questions(store)["M1"]["answer"]) == ("open", None)

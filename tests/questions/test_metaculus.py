@@ -1,16 +1,16 @@
-import io
 import json
-import zipfile
 
 import pytest
 
 from autocast.common import schemas
 from autocast.common.errors import AutocastError
 from autocast.questions.build import build_questions
-from autocast.questions.captures import list_captures, parse_capture
+from autocast.questions.captures import list_captures
 from autocast.questions.formats import Capture
+from autocast.questions.readers import parse_capture
 from tests.questions.sources import (
     FERRY,
+    export,
     fetch,
     forecasts,
     history,
@@ -30,14 +30,6 @@ COLOURS = ["Red", "Blue", "Other"]
 EXPORTED = "Question ID,Post ID,Question Title,Question Type,Open Time,Scheduled Close Time"
 FORECAST = "Question ID,Forecaster ID,Forecaster Username,Start Time"
 YEAR = {"range_min": at("2021-01-01").timestamp(), "range_max": at("2021-01-11").timestamp()}
-
-
-def export(**tables):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, text in tables.items():
-            archive.writestr(f"{name}.csv", text)
-    return packed.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -172,7 +164,7 @@ def test_no_name_reaches_the_store(store, tmp_path):
         score_data="Question ID,User Username\n30001,Quillon\n",
     )
     table = f"question,forecaster\n{FERRY},Quillon\n"
-    found = load(store, tmp_path, dump="\n".join(lines), archive=archive, table=table)
+    found = load(store, tmp_path, "dump", dump="\n".join(lines), archive=archive, table=table)
     assert not any(b"Quillon" in capture.data for capture in list_captures(store))
     first, second = rows(store, schemas.FORECASTS)
     assert first["forecaster"] == second["forecaster"]
@@ -267,3 +259,20 @@ def test_an_export_with_dates(store, tmp_path):
     row = load(store, tmp_path, archive=archive)["M1"]
     assert (row["is_date"], row["deriv_ratio"], row["answer"]) == (True, 1, "0.2")
     assert (row["answer_value"], forecasts(store, "M1")) == (at("2021-01-03").timestamp(), [[0.5]])
+
+
+def test_a_range_widened_between_fetches_is_dated(store):
+    for day, top in [(2, 10), (5, 50), (9, 50)]:
+        scaling = {"range_min": 0, "range_max": top}
+        fetch(store, f"2020-01-0{day}", post(type="numeric", scaling=scaling))
+    build_questions(store)
+    assert questions(store)["M1"]["choices_changed_at"] == at("2020-01-05")
+
+
+def test_a_choice_renamed_after_the_stated_change_is_dated(store):
+    changes = [["0001-01-01T00:00:00", ["Red"]], ["2020-01-02T00:00:00Z", COLOURS]]
+    for day, options in [(3, COLOURS), (7, ["Red", "Blue, who leads", "Other"])]:
+        asked = post(type="multiple_choice", options=options, options_history=changes)
+        fetch(store, f"2020-01-0{day}", asked)
+    build_questions(store)
+    assert questions(store)["M1"]["choices_changed_at"] == at("2020-01-07")

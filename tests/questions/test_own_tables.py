@@ -84,7 +84,12 @@ def test_what_is_missing_is_named(store, tmp_path):
 
 
 def test_an_ambiguous_date_is_not_guessed(store, tmp_path):
-    load(store, tmp_path, table=f"question,opened\n{FERRY},01/02/2020\nWill it sink?,2020-01-02\n")
+    load(
+        store,
+        tmp_path,
+        "table",
+        table=f"question,opened\n{FERRY},01/02/2020\nWill it sink?,2020-01-02\n",
+    )
     assert list(originals(store)) == ["Will it sink?"]
     assert reasons(store)[0].startswith(
         "opened_at: '01/02/2020' may have the day or the month first"
@@ -145,3 +150,17 @@ def test_other_figures_show_what_marks_thousands(store, tmp_path, figures):
     load(store, tmp_path, table=f"question;min;max;answer\nHow many berths?;0;{figures}\n")
     (row,) = originals(store).values()
     assert (row["range_max"], row["answer_value"]) == (4000, 1000.5)
+
+
+def test_a_real_value_is_not_clipped_into_a_crowd_position(store, tmp_path):
+    header = "question,min,max,forecast,forecast_at\n"
+    load(store, tmp_path, "table", table=f"{header}How many berths?,0,4000,1250,2020-01-05\n")
+    assert rows(store, schemas.CROWD) == []
+    assert "0-1 position" in reasons(store)[0]
+
+
+def test_an_outcome_beyond_the_range_survives_an_export_of_the_table(store, tmp_path):
+    header = "question,range_min,range_max,answer,answer_value,answer_outside\n"
+    load(store, tmp_path, table=f"{header}How many berths?,0,40,1.0,,above\n")
+    (row,) = originals(store).values()
+    assert (row["answer"], row["answer_value"], row["answer_outside"]) == ("1.0", None, "above")

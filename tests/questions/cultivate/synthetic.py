@@ -1,11 +1,12 @@
 """Synthetic Cultivate Labs pages and API items. Every person and question in them is made up."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from html import escape
 
-from autocast.questions.captures import parse_capture, scrub_capture
+from autocast.common.digests import digest_text
 from autocast.questions.formats import Capture
+from autocast.questions.readers import parse_capture, scrub_capture
 
 NOW = datetime(2024, 3, 1, 12, tzinfo=UTC)
 CSRF = "synthetic-csrf-5d1e"
@@ -13,11 +14,19 @@ USER = {"id": 918273, "username": "WrenHalloway", "email": "wren.halloway@mail.e
 PEOPLE = {1: "OttolineVask", 2: "BramTeague", 3: "IlseMarrow"}
 
 
+def instant(unix_microseconds):
+    return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=int(unix_microseconds))
+
+
+def pseudonym(platform, user):
+    return f"f{digest_text(f'{platform} {user}')}"
+
+
 def stored(form, body, number=7, letter="G"):
     data = body if isinstance(body, str) else json.dumps(body)
     context = {"letter": letter, "number": str(number)}
     origin = f"https://forecasts.example/questions/{number}"
-    return scrub_capture(Capture(form.kind, origin, data.encode(), NOW, context))
+    return scrub_capture(Capture(form.kind, origin, data.encode(), NOW, context), pseudonym)
 
 
 def parsed(form, body, **about):

@@ -4,8 +4,7 @@ import pytest
 
 from autocast.common.errors import AutocastError
 from autocast.questions.cultivate import api
-from autocast.questions.records import pseudonym
-from tests.questions.cultivate.synthetic import parsed, prediction_set, question, stored
+from tests.questions.cultivate.synthetic import parsed, prediction_set, pseudonym, question, stored
 
 
 @pytest.fixture

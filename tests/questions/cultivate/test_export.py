@@ -7,7 +7,8 @@ import pytest
 
 from autocast.questions.cultivate.export import FORETELL_EXPORT
 from autocast.questions.formats import Capture
-from autocast.questions.records import SetAside, instant
+from autocast.questions.records import SetAside
+from tests.questions.cultivate.synthetic import instant
 from tests.synthetic import at
 
 SYNTHETIC = """\
@@ -45,7 +46,7 @@ def test_the_recorded_export(shared):
         assert "<p>" not in record.background
         if row["pending?"] == "False":
             assert record.crowd.values[0, column] == float(row["answer probability"])
-            assert instant(int(record.crowd.times[0])) >= datetime.fromisoformat(
+            assert instant(record.crowd.times[0]) >= datetime.fromisoformat(
                 row["answer updated_at"]
             )
     assert [records[each].status for each in ("C19", "C23", "C81")] == [

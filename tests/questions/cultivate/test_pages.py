@@ -5,9 +5,18 @@ import pytest
 
 from autocast.common.errors import AutocastError
 from autocast.questions.cultivate import pages
-from autocast.questions.records import SetAside, instant, pseudonym
+from autocast.questions.records import SetAside
 from tests.questions.cultivate import synthetic
-from tests.questions.cultivate.synthetic import NOW, chart, parsed, question, question_page, stored
+from tests.questions.cultivate.synthetic import (
+    NOW,
+    chart,
+    instant,
+    parsed,
+    pseudonym,
+    question,
+    question_page,
+    stored,
+)
 from tests.synthetic import at
 
 TEAMS = {"Reds": 0.0, "Blues & Co": 1.0, "Another team": 0.0}
@@ -18,7 +27,7 @@ def read(asked, graph=None, ticked=None):
 
 
 def points(crowd):
-    return {instant(int(t)): row for t, row in zip(crowd.times, crowd.values.tolist(), strict=True)}
+    return {instant(t): row for t, row in zip(crowd.times, crowd.values.tolist(), strict=True)}
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@ from datetime import timedelta
 from autocast.common.schemas import CROWD, QUESTIONS
 from autocast.common.work import raise_failures
 from autocast.questions.build import build_questions
-from autocast.questions.captures import list_captures, parse_capture
+from autocast.questions.captures import list_captures
 from autocast.questions.fetch.platforms import fetch_questions
+from autocast.questions.readers import parse_capture
 from autocast.questions.records import Record
 from tests.questions.cultivate.synthetic import CSRF, NOW, PEOPLE, USER
 from tests.questions.fetch.sites import EMAIL, PASSWORD, TOKEN

@@ -180,6 +180,14 @@ def test_a_failure_keeps_earlier_answers_and_the_next_run_asks_for_the_rest(
     assert twins(store)[HARD] == (NOT_BOTH, "endpoint")
 
 
+def test_netrc_never_replaces_the_key(store, endpoint, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login someone password something")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    settings, requests = endpoint()
+    update_twins(store, settings)
+    assert {authorization for _, authorization, _ in requests} == {f"Bearer {KEY}"}
+
+
 def test_the_command_fails_when_the_endpoint_refuses(cli, endpoint):
     settings, requests = endpoint(401)
     env = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from autocast.common.errors import AutocastError
 from autocast.questions.fields import cited_in
-from autocast.questions.formats import Capture, Format
+from autocast.questions.formats import Capture, Format, Pseudonym
 from autocast.questions.records import Record
 
 _SIGNS_OF_CHANGE = ("status", "edited_at", "comment_count", "forecasts_count", "actual_close_time")
@@ -20,7 +20,7 @@ def results_of(capture: Capture) -> list[dict[str, Any]]:
     return results
 
 
-def _scrub_index(capture: Capture) -> bytes:
+def _scrub_index(capture: Capture, _: Pseudonym) -> bytes:
     """A post's text and crowd are taken from its own address, where they are whole."""
     summaries = []
     for post in results_of(capture):
@@ -39,7 +39,7 @@ def _scrub_index(capture: Capture) -> bytes:
     return json.dumps({"results": summaries}).encode()
 
 
-def _scrub_comments(capture: Capture) -> bytes:
+def _scrub_comments(capture: Capture, _: Pseudonym) -> bytes:
     """Only the links of public comments: their words may name anybody."""
     comments = [
         {
