@@ -19,7 +19,7 @@ from autocast.common.http import open_session
 from autocast.corpus.settings import CorpusSettings
 
 # Common Crawl throttles with 403 as well as with 429 and 503.
-_PASSING_STATUSES = {403, 408, 429, 500, 502, 503, 504}
+PASSING_STATUSES = {403, 408, 429, 500, 502, 503, 504}
 _HTTP_READ_BYTES = 256 << 10
 # On S3 each read is a request of its own.
 _FILE_READ_BYTES = 8 << 20
@@ -189,7 +189,7 @@ class _HttpFile:
 
     def _check_status(self, reply: requests.Response) -> None:
         status = f"HTTP {reply.status_code} {reply.reason}"
-        if reply.status_code in _PASSING_STATUSES:
+        if reply.status_code in PASSING_STATUSES:
             wait = 0.0
             with suppress(http_errors.InvalidHeader):
                 wait = Retry().get_retry_after(reply.raw) or 0

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
-from autocast.common.manifests import Manifest, read_manifests, write_manifest
+from autocast.common.manifests import Manifest, check_store, read_manifests, write_manifest
 from autocast.common.schemas import INSTANT
 from autocast.common.store import Store
 from autocast.common.work import Report
@@ -92,6 +92,7 @@ def pack_loose(store: Store) -> None:
 
     After a crash some are packed twice, which changes no row.
     """
+    check_store(store)
     paths = loose_paths(store)
     for batch in _batched(each for path in paths for each in read_captures(store, path)):
         _write(store, f"{BATCHES}/{FETCHED}{_stamp(batch[-1])}-", batch)

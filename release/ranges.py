@@ -12,14 +12,12 @@ from urllib3.util import Retry
 
 from autocast.common.errors import AutocastError
 from autocast.common.http import open_session
-from autocast.corpus.download import AbsentError, is_http, open_folder, shown
+from autocast.corpus.download import PASSING_STATUSES, AbsentError, is_http, open_folder, shown
 from autocast.corpus.settings import CorpusSettings
 
 # A file's path in the source, an offset and a length.
 ReadRange = Callable[[str, int, int], bytes]
 
-# Common Crawl throttles with 403 as well as with 429 and 503.
-_PASSING_STATUSES = (403, 408, 429, 500, 502, 503, 504)
 _LONGEST_PAUSE_FACTOR = 8
 _RETRIES_WITHOUT_AN_ANSWER = 3
 _SKIP_BYTES = 1 << 20
@@ -34,7 +32,7 @@ def open_ranges(settings: CorpusSettings) -> Iterator[ReadRange]:
         settings.download_retries,
         connect=_RETRIES_WITHOUT_AN_ANSWER,
         other=0,
-        status_forcelist=_PASSING_STATUSES,
+        status_forcelist=PASSING_STATUSES,
         backoff_factor=settings.retry_pause_seconds,
         backoff_max=settings.retry_pause_seconds * _LONGEST_PAUSE_FACTOR,
         raise_on_status=False,

@@ -29,6 +29,7 @@ REFUSAL = r"has format 2, and this Autocast reads up to 1\. Upgrade Autocast"
     [
         ("format.json", lambda store: list(query(store, "FROM questions"))),
         ("format.json", lambda s: run_stage(s, Stage("any"), [Job("a", Recipe(1), Built)])),
+        ("format.json", build_questions),
         ("manifests/shards.json", build_shards),
         ("manifests/shards/2020-03-02.json", build_shards),
         ("corpus/takedowns.json", Takedowns.read),
