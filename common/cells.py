@@ -12,11 +12,16 @@ from autocast.common.days import as_utc, start_of
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d{2})(?!\d)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_LONE_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Only names with one meaning: CST and IST each have three.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+class AmbiguousNumberError(ValueError):
+    """1,234 or 1.234, where nothing shows which mark is the decimal one."""
 
 
 def infer_day_first(cells: Iterable[object]) -> bool | None:
@@ -50,19 +55,27 @@ def parse_instant(cell: object, day_first: bool | None = None) -> datetime:
         raise ValueError(f"{cell!r} is not a date between the years 1 and 9999") from None
 
 
-def parse_number(cell: object, decimal_comma: bool | None = None) -> float:
-    """Read 1234.5, 1,234.5, 1.234,5, 1 234,5 or 12%. A lone 1,234 needs `decimal_comma`."""
+def parse_number(
+    cell: object, decimal_comma: bool | None = None, is_localised: bool = False
+) -> float:
+    """Read 1234.5, 1,234.5, 1.234,5, 1 234,5 or 12%.
+
+    A lone 1,234 needs `decimal_comma`, and so does 1.234 from a row that `is_localised`.
+    """
     text = re.sub(r"[\s'’$€£]", "", str(cell)).replace("\N{MINUS SIGN}", "-")
     digits = text.removesuffix("%")
     if isinstance(cell, str):
-        if decimal_comma is None and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits):
-            raise ValueError(f"the comma in {cell!r} may mark thousands or decimals; leave it out")
         if decimal_comma is None:
+            if (lone := _LONE_MARK.fullmatch(digits)) and (lone[1] == "," or is_localised):
+                raise AmbiguousNumberError(
+                    f"the {'comma' if lone[1] == ',' else 'point'} in {cell!r} may mark thousands "
+                    f"or decimals; write {digits.replace(lone[1], '')} or {digits}0"
+                )
             decimal_comma = digits.count(".") > 1 or (
                 digits.count(",") == 1 and digits.rfind(",") > digits.rfind(".")
             )
         thousands, decimal = ".," if decimal_comma else ",."
-        if re.fullmatch(rf"[+-]?\d{{1,3}}([{thousands}]\d{{3}})+([{decimal}]\d*)?", digits):
+        if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?", digits):
             digits = digits.replace(thousands, "")
         digits = digits.replace(decimal, ".")
     if not _NUMBER.fullmatch(digits) or not math.isfinite(number := float(digits)):
@@ -72,7 +85,7 @@ def parse_number(cell: object, decimal_comma: bool | None = None) -> float:
 
 def _decimal_comma_shown(text: str) -> bool | None:
     match = re.search(r"(\d[\d.,]*|)([.,])(\d+)", text)
-    if not match or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[0]):
+    if not match or _LONE_MARK.fullmatch(match[0]):
         return None
     # A mark that comes twice separates thousands.
     return (match[2] == ",") != (match[2] in match[1])

@@ -1,11 +1,14 @@
 """Settings come from arguments first, then from `AUTOCAST_*` environment variables."""
 
 import os
-from typing import Any, Self
+import re
+from typing import Any, Literal, Self, get_origin
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from autocast.common.cells import parse_number
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import check_store
 from autocast.common.store import Store
@@ -25,6 +28,19 @@ class Settings(BaseSettings):
             # The value is left out of the message, because it may be a secret.
             faults = [f"{cls._variable(fault['loc'])}{fault['msg']}" for fault in error.errors()]
             raise AutocastError(f"Bad setting. {'; '.join(faults)}") from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_as_written(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if not isinstance(value, str) or not value or kind is SecretStr:
+            return value
+        # Docker's --env-file and Windows' `set` keep quotes, and a shell keeps a CRLF file's CR.
+        if not (text := re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())):
+            raise PydanticUseDefault
+        if kind in (int, float):
+            return parse_number(text, is_localised=kind is int)
+        return text.lower() if get_origin(kind) is Literal else text
 
     @classmethod
     def _variable(cls, location: tuple[int | str, ...]) -> str:

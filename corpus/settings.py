@@ -15,7 +15,7 @@ ALL_LANGUAGES = "all"
 
 def _split(value: str | Iterable[str]) -> frozenset[str]:
     joined = value if isinstance(value, str) else ",".join(value)
-    return frozenset(joined.replace(",", " ").split())
+    return frozenset(re.sub("[,;]", " ", joined).split())
 
 
 Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split)]

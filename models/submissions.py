@@ -106,13 +106,15 @@ def _collect(
     day_first = infer_day_first(entry.day for entry in entries)
     forecasts: dict[CaseKey, Forecast] = {}
     faults, unused = [], []
+    ids = {question_id.casefold(): question_id for question_id in last}
     for entry in entries:
         try:
             if entry.error or not entry.question_id:
                 raise ValueError(entry.error or "it has no question_id")
-            case = last.get(entry.question_id)
+            question_id = ids.get(entry.question_id.casefold(), "")
+            case = last.get(question_id)
             day: date | None = entry.day and parse_instant(entry.day, day_first).date()
-            if case is None or (key := (entry.question_id, day or case.day)) not in wanted:
+            if case is None or (key := (question_id, day or case.day)) not in wanted:
                 unused.append(f"{entry.place}: {entry.question_id}{f' on {day}' if day else ''}")
             elif entry.forecast is not None:
                 forecast = _parse_forecast(case.question, entry.forecast)

@@ -8,9 +8,10 @@ from pathlib import Path
 import webencodings
 
 from autocast.common.errors import AutocastError
+from autocast.common.files import check_encoding, naming_faults, open_uncompressed
 from autocast.common.progress import track
 from autocast.common.store import Store
-from autocast.common.tabular import MissingColumnsError, naming_faults, open_uncompressed
+from autocast.common.tabular import MissingColumnsError, is_binary
 from autocast.common.work import Report, Runner, run_here
 from autocast.questions import captures, own_columns
 from autocast.questions.build import build_questions, faults_by_capture
@@ -22,8 +23,6 @@ from autocast.questions.pseudonyms import Pseudonyms
 from autocast.questions.readers import FORMATS, scrub_capture
 from autocast.questions.records import SetAside
 
-# ZIP and xlsx, xls, Parquet, and the two forms of Arrow.
-_BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
 # Hidden files, and the lock files that Excel and macOS leave about.
 _LITTER = (".", "~$", "__MACOSX")
 _REMEDY = (
@@ -45,8 +44,7 @@ def import_questions(
     records and the other files are imported all the same.
     With `replace_earlier`, each file takes the place of any that was imported under its name.
     """
-    if webencodings.lookup(encoding) is None:
-        raise AutocastError(f"{encoding!r} is not an encoding. Try utf-8 or windows-1252.")
+    check_encoding(encoding)
     report = Report("import")
     files = list(_files(map(Path, paths), report))
     taken: dict[Path, str] = {}
@@ -107,7 +105,7 @@ def _read(file: Path, encoding: str) -> bytes:
             if len(chunks) << 24 > MAX_CAPTURE_BYTES:
                 raise AutocastError(f"{file} holds over 2 GB. Split it into several files.")
     data = b"".join(chunks)
-    if data.startswith(_BINARY):
+    if is_binary(data):
         return data
     return str(webencodings.decode(data, encoding, errors="strict")[0]).encode()
 

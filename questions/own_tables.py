@@ -3,9 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from autocast.common.cells import infer_day_first, infer_decimal_comma, parse_instant, parse_number
@@ -43,18 +44,21 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
     dated = (*TIMES, "range_min", "range_max", "answer")
     day_first = infer_day_first(row["values"].get(name) for row in rows for name in dated)
     figures = (
-        str(row["values"].get(name))
+        row["values"].get(name)
         for row in rows
         if not row["values"].get("choices")
         for name in ("range_min", "range_max", "answer", "answer_value", "forecast")
     )
-    decimal_comma = infer_decimal_comma(each for each in figures if not _DATE.search(each))
+    decimal_comma = infer_decimal_comma(each for each in figures if not _DATE.search(str(each)))
     has_series = any(row["values"].get("forecast_at") for row in rows)
     for row in rows:
         if row["error"]:
             yield SetAside(row["place"], row["error"])
             continue
-        item = fields.or_set_aside(row["place"], _question, row["values"], day_first, decimal_comma)
+        number = partial(
+            parse_number, decimal_comma=decimal_comma, is_localised=row["is_localised"]
+        )
+        item = fields.or_set_aside(row["place"], _question, row["values"], day_first, number)
         yield item
         has_forecast = _word(row["values"]["forecast"]) not in _NOTHING
         if isinstance(item, Record) and has_forecast and item.crowd is None:
@@ -63,7 +67,7 @@ def _parse(capture: Capture) -> Iterator[Record | SetAside]:
 
 
 def _question(
-    place: str, cells: Mapping[str, Any], day_first: bool | None, decimal_comma: bool | None
+    place: str, cells: Mapping[str, Any], day_first: bool | None, number: Callable[[object], float]
 ) -> Record | SetAside:
     choices = fields.read_choices(cells["choices"])
     blanks = _NOTHING - set(map(_word, choices))
@@ -107,7 +111,7 @@ def _question(
     elif record.qtype == "mc":
         record = replace(record, choices=choices, answer=_choice(answer, choices))
     else:
-        record = replace(record, **_quantities(row, answer, day_first, decimal_comma))
+        record = replace(record, **_quantities(row, answer, day_first, number))
     return replace(record, crowd=_crowd(row["forecast"], times["forecast_at"], record))
 
 
@@ -164,7 +168,10 @@ def _choice(answer: object, choices: tuple[str, ...]) -> str | None:
 
 
 def _quantities(
-    row: Mapping[str, Any], answer: object, day_first: bool | None, decimal_comma: bool | None
+    row: Mapping[str, Any],
+    answer: object,
+    day_first: bool | None,
+    number: Callable[[object], float],
 ) -> dict[str, Any]:
     if row["range_min"] is None or row["range_max"] is None:
         raise ValueError("it is numeric and lacks a `min` or a `max`, which its 0-1 position needs")
@@ -174,7 +181,7 @@ def _quantities(
     def read(cell: object) -> float:
         if is_date:
             return parse_instant(cell, day_first).timestamp()
-        return parse_number(cell, decimal_comma)
+        return number(cell)
 
     # In Autocast's own table, `answer` is then a clipped position and not the value.
     outside = _OUTSIDE.get(_word(row["answer_outside"])) if row["answer_value"] is None else None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autocast.common.cells import parse_number
+from autocast.common.cells import AmbiguousNumberError, parse_number
 from autocast.models.intervals.latex import evaluate_latex
 
 LONGEST_ANSWER = 120
@@ -82,10 +82,6 @@ class Dropped(Exception):
     """A row that gives no question. The message is the reason that it is counted under."""
 
 
-class AmbiguousComma(ValueError):
-    """1,234 where nothing shows which mark is the decimal one."""
-
-
 @dataclass(frozen=True)
 class Quantity:
     """`unit` is set if the answer has one that its question does not name."""
@@ -105,7 +101,7 @@ def parse_answer(
         raise Dropped("range_or_bound")
     try:
         value, unit = _value_and_unit(text, decimal_comma)
-    except AmbiguousComma:
+    except AmbiguousNumberError:
         raise
     except (ValueError, ArithmeticError):
         raise Dropped("not_a_number") from None
@@ -164,12 +160,7 @@ def _value_and_unit(text: str, decimal_comma: bool | None) -> tuple[float, str]:
 
 
 def _from_digits(match: re.Match[str], decimal_comma: bool | None) -> float:
-    try:
-        value = parse_number(match["digits"], decimal_comma)
-    except ValueError as error:
-        if decimal_comma is None and re.fullmatch(r"\d{1,3},\d{3}", match["digits"]):
-            raise AmbiguousComma(*error.args) from None
-        raise
+    value = parse_number(match["digits"], decimal_comma, is_localised=True)
     value = int(match["whole"] or 0) + value / int(match["under"] or 1)
     return -value if match["sign"] == "-" else value
 

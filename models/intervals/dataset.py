@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from autocast.common.cells import AmbiguousNumberError
 from autocast.common.digests import digest_file, digest_text, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built, Recipe, read_manifests
@@ -20,7 +21,7 @@ from autocast.common.progress import track
 from autocast.common.store import Store
 from autocast.common.tabular import MissingColumnsError
 from autocast.common.work import Job, Report, Runner, run_here, run_stage, stale_jobs
-from autocast.models.intervals.answers import AmbiguousComma, Dropped, parse_answers
+from autocast.models.intervals.answers import Dropped, parse_answers
 from autocast.models.intervals.files import files_in, unpacked
 from autocast.models.intervals.formats import Entry, NoQuestionsError, read_entries
 from autocast.models.intervals.layout import DATASETS, QUESTION_SCHEMA, SPLITS, dataset_path
@@ -125,6 +126,10 @@ class _Reader:
         comma = _DECIMAL_COMMA[self.options.decimal_mark]
         if comma is None or entry.decimal_comma is not None:
             comma = entry.decimal_comma
+        if comma is None and not entry.is_localised and "," not in str(entry.answers):
+            comma = False
+        if text.casefold() in ("total", "grand total", "sum"):  # A spreadsheet's last row.
+            text = ""
         try:
             if not 0 < len(text) <= LONGEST_QUESTION:
                 raise Dropped("question_too_long" if text else "no_question")
@@ -132,7 +137,7 @@ class _Reader:
         except Dropped as reason:
             self.counts[f"dropped_{reason}"] += 1
             return
-        except AmbiguousComma as error:
+        except AmbiguousNumberError as error:
             raise AutocastError(f"{origin}: {error}, or pass --decimal-mark.") from None
         identity = question_id(text)
         self.copies[identity].append(

@@ -24,7 +24,7 @@ from autocast.common.tabular import (
     naming_faults,
     open_uncompressed,
     read_lines,
-    read_rows,
+    whole_rows,
 )
 
 QUESTION_NAMES = ("problem", "clue", "question text", "prompt", "text")
@@ -63,6 +63,7 @@ class Entry:
     decimal_comma: bool | None = False
     # Set only by the authors' files, whose splits are kept.
     split: str | None = None
+    is_localised: bool = False
 
 
 class NoQuestionsError(AutocastError):
@@ -175,13 +176,6 @@ def _table(path: Path, name: str, encoding: str) -> Iterator[Entry]:
         yield replace(entry, decimal_comma=mark) if entry.decimal_comma is None else entry
 
 
-def whole_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
-    for row in read_rows(path, columns, encoding):
-        if row.error:
-            raise AutocastError(f"{path}, {row.place}: {row.error}.")
-        yield row
-
-
 def _entry(row: Row, name: str) -> Entry:
     cells = row.values
     question, answer = str(cells["question"] or ""), cells["answer"]
@@ -207,9 +201,8 @@ def _entry(row: Row, name: str) -> Entry:
     if question and cells["unit"] is not None:
         question = f"{question} (in {cells['unit']})"
     answers = [] if answer is None else [answer]
-    return Entry(
-        str(cells["source"] or _stem(name)), row.place, question, answers, decimal_comma=None
-    )
+    source, mark = str(cells["source"] or _stem(name)), None if isinstance(answer, str) else False
+    return Entry(source, row.place, question, answers, mark, is_localised=row.is_localised)
 
 
 def _boxed(solution: str) -> list[str]:

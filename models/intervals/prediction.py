@@ -13,10 +13,10 @@ from autocast.common.errors import AutocastError
 from autocast.common.extras import require_extra
 from autocast.common.spreadsheets import from_text_cell
 from autocast.common.store import Store
-from autocast.common.tabular import Columns
+from autocast.common.tabular import Columns, whole_rows
 from autocast.models.intervals.calibration import calibrated
 from autocast.models.intervals.dataset import LONGEST_QUESTION
-from autocast.models.intervals.formats import QUESTION_NAMES, whole_rows
+from autocast.models.intervals.formats import QUESTION_NAMES
 from autocast.models.intervals.layout import IntervalRun, open_runs
 from autocast.models.intervals.presets import DEFAULT_DATASET, USUAL_QUANTILES
 from autocast.models.intervals.scales import LEVELS, POINT, QUANTILES, bounds, from_log, to_log
@@ -50,7 +50,7 @@ class IntervalModel:
     def __init__(
         self, store: Store, run: str | None = None, dataset: str = DEFAULT_DATASET
     ) -> None:
-        found = [IntervalRun.open(store, run, dataset)] if run else open_runs(store, dataset)
+        found = [IntervalRun.open(store, dataset, run)] if run else open_runs(store, dataset)
         self.run = min(found, key=lambda r: (not r.is_current, r.record["validation_score"]))
         require_extra("models")
         from autocast.models.intervals.network import IntervalNetwork

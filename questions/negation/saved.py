@@ -4,6 +4,7 @@ Each file is JSON, `{"format": 1, "entries": {original: entry}}`. No build rewri
 """
 
 import json
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,7 +22,7 @@ Entries = dict[str, dict[str, Any]]
 
 def key_of(text: str) -> str:
     """Spreadsheets do not keep runs of spaces or line ends."""
-    return " ".join(text.split())
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def read_entries(store: Store, path: str) -> Entries:

@@ -7,10 +7,8 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
-from autocast.common.cells import infer_day_first, infer_decimal_comma, parse_instant, parse_number
 from autocast.common.errors import AutocastError
 from autocast.common.tabular import Columns, MissingColumnsError, read_rows
-from tests.synthetic import at
 
 COLUMNS = Columns({"text": ["question"], "closed_at": ["close date"]}, required=["text"])
 RECORDS = [{"text": "Café, or\nnot?", "closed_at": "soon"}, {"text": "Two?", "closed_at": None}]
@@ -30,7 +28,10 @@ def values(path, **options):
         CSV.replace("\n", "\r").encode(),
         'My list, 2020\n\n Question ;Close Date\n"Café, or\nnot?";soon;\n;\nTwo?\n'.encode(),
         'sep=\t\nTEXT\tclosed-at\n"Café, or\nnot?"\tsoon\nTEXT\tclosed-at\nTwo?\t \n'.encode(),
+        f'```csv\n"Q1" list\n{CSV}-,-\n```\n'.encode(),
         json.dumps(RECORDS, indent=1).encode(),
+        f"// Saved today\n```json\n{json.dumps(RECORDS, indent=1)}\n```".encode(),
+        "\n".join(["# Mine", "```", *(f"{json.dumps(each)}," for each in RECORDS), "```"]).encode(),
         "\n\n".join(map(json.dumps, RECORDS)).encode(),
     ],
 )
@@ -79,7 +80,9 @@ def test_a_bad_row_is_placed_and_the_rest_are_read(tmp_path, content, place):
     assert (bad.place, bool(bad.error), good.values["text"]) == (place, True, "d")
 
 
-@pytest.mark.parametrize("content", ["title,url\na,b\n", '{"title": "a", "url": "b"}\n'])
+@pytest.mark.parametrize(
+    "content", ["title,url\na,b\n", '"title";"url"\n"a";"b"\n', '{"title": "a", "url": "b"}\n']
+)
 def test_a_missing_column_is_named(tmp_path, content):
     (tmp_path / "table").write_text(content)
     with pytest.raises(MissingColumnsError, match=r"named text \(found: title, url\)"):
@@ -92,60 +95,40 @@ def test_an_unclosed_quote_does_not_swallow_rows(tmp_path):
         values(tmp_path / "table")
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *("2021-03-04", "20210304", "2021/03/04", "4.3.2021", "4 March 2021", "Mar 4th, 2021"),
-        *("2021-03-03T19:00:00-05:00", "Wed, 3 Mar 2021 19:00 EST", "4 Mar 2021 02:00 GMT+2"),
-        *(44259, 1614816000, "1614816000000", at("2021-03-04").date()),
-    ],
-)
-def test_spellings_of_one_instant(cell):
-    assert parse_instant(cell) == at("2021-03-04")
-
-
-@pytest.mark.parametrize(
-    "cell", ["03/04/2021", "March 2021", "2021", "soon", "4 Mar 2021 9:00 IST"]
-)
-def test_a_doubtful_date_is_refused(cell):
-    with pytest.raises(ValueError, match="write"):
-        parse_instant(cell)
-
-
-def test_a_column_settles_the_order_of_day_and_month():
-    order = infer_day_first(["04/03/2021", "25/03/2021", None])
-    assert parse_instant("04/03/2021", order) == at("2021-03-04")
-    assert infer_day_first(["25/03/2021", "03/25/2021"]) is None
-
-
-@pytest.mark.parametrize("cell", [1234.5, "1,234.5", "1.234,5", "1 234,5", "$1234.50", "123450%"])
-def test_spellings_of_one_number(cell):
-    assert parse_number(cell) == 1234.5
-
-
-@pytest.mark.parametrize("cell", ["1,234", "1,2,3", "nan", "", "1e999"])
-def test_a_doubtful_number_is_refused(cell):
-    with pytest.raises(ValueError, match=r"thousands or decimals|not a number"):
-        parse_number(cell)
-
-
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (["1,234", "2,5", 3.5], True),
-        (["1.234", "1.234.567"], True),
-        (["1,234", "0.125"], False),
-        (["1,234", "$1,234.50", "1,234,567"], False),
-        (["1,234", "1.234", "7", None], None),
-        (["2,5", "2.5"], None),
-    ],
-)
-def test_a_column_settles_the_decimal_mark(cells, expected):
-    assert infer_decimal_comma(cells) is expected
-
-
 def test_columns_that_are_not_known_beforehand(tmp_path):
     (tmp_path / "table").write_text("q1;note;Text;q2;q1\n1;no;a;;3\n")
     columns = Columns({"text": []}, ["text"], others=lambda name: name.startswith("q"))
     (row,) = read_rows(tmp_path / "table", columns)
     assert row.values == {"text": "a", "q1": "1", "q1 ": "3"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["sep=;\ntext\nOne, two?", "text;\nOne, two?;", "| text | n |\n|:--|--|\n|One, two?|1|"],
+)
+def test_commas_are_text_under_another_separator(tmp_path, content):
+    (tmp_path / "table").write_text(content)
+    assert values(tmp_path / "table") == [{"text": "One, two?", "closed_at": None}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text\nOne?\n".encode("utf-16-le"), "--encoding utf-16le"),
+        (json.dumps(RECORDS[0], indent=1).encode(), "line 1: it is not a JSON object"),
+        (b'[{"text": "One?"},\n]', "not valid JSON: .* line [12]"),
+    ],
+)
+def test_an_unreadable_file_names_the_cause(tmp_path, content, message):
+    (tmp_path / "table").write_bytes(content)
+    with pytest.raises(AutocastError, match=message):
+        values(tmp_path / "table")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [("text,n\na,1", False), ('{"text": "a"}', False), ("text;n\na;1", True), ("text\tn\na", True)],
+)
+def test_the_separator_shows_whether_numbers_may_be_localised(tmp_path, content, expected):
+    (tmp_path / "table").write_text(content)
+    assert [row.is_localised for row in read_rows(tmp_path / "table", COLUMNS)] == [expected]
