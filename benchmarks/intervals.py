@@ -17,11 +17,11 @@ from autocast.common.store import Store
 from autocast.models.intervals import losses
 from autocast.models.intervals.dataset import BuildOptions, build_dataset
 from autocast.models.intervals.evaluation import evaluate_intervals, printable_rows
-from autocast.models.intervals.layout import read_split
+from autocast.models.intervals.layout import IntervalRun, read_split
 from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.presets import CALIBRATIONS, LOSSES, PRESETS
 from autocast.models.intervals.scales import Floats, to_log
-from autocast.models.intervals.training import interval_loss_curve, train_intervals
+from autocast.models.intervals.training import train_intervals
 from benchmarks.targets import Target
 
 _PRESET = "cpu"
@@ -48,7 +48,7 @@ def _quality(store: Store) -> list[Target]:
         print_reports([report], False)
         print(f"  {time.process_time() - started:.0f} CPU-seconds, with prediction", flush=True)
         names.append(report.built[0].partition("/")[2])
-        steps.add(len(interval_loss_curve(store, report.built[0])))
+        steps.add(len(IntervalRun.of_unit(store, report.built[0]).loss_curve()))
     assert len(steps) == 1, f"The two runs took different numbers of steps: {steps}"
     ours, paper = names
     found = {}

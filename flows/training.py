@@ -11,16 +11,16 @@ from autocast.flows.reporting import conclude
 from autocast.index.rerank import rerank_release
 from autocast.models.evaluation import evaluate, printable_rows
 from autocast.models.intervals import evaluation as interval_scores
-from autocast.models.intervals.layout import RUNS, has_dataset
-from autocast.models.intervals.training import interval_loss_curve, train_intervals
+from autocast.models.intervals.layout import IntervalRun, has_dataset
+from autocast.models.intervals.training import train_intervals
 from autocast.models.presets import DEFAULT_PRESET, resolve_settings
-from autocast.models.runs import loss_curve
+from autocast.models.runs import Run
 from autocast.models.training import train_model
 
 MODELS = ("fid-static", "fid-temporal")
 
 
-@flow
+@flow(flow_run_name="train {preset} on {release}")
 def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -> list[Report]:
     """Rerank the release's articles, then train and score each model. What is done is skipped."""
     store = open_store(root)
@@ -30,7 +30,8 @@ def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -
     for model in MODELS:
         reports += conclude([train_model(store, model, release, preset)])
         for unit in reports[-1].built:
-            create_table_artifact(loss_curve(store, unit), f"loss-{model}", f"The loss of {unit}")
+            curve = Run.of_unit(store, unit).loss_curve()
+            create_table_artifact(curve, f"loss-{model}", f"The loss of {unit}")
     opened = Release.open(store, release)
     if opened.description["counts"]["test"] and (opened.has_key or not opened.key_files):
         scores = printable_rows(evaluate(store, release))
@@ -41,10 +42,10 @@ def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -
 def _interval_model(store: Store, preset: str) -> list[Report]:
     if not has_dataset(store):
         note = "The interval model is not trained until `autocast intervals build` has been run."
-        return conclude([Report(RUNS.name, notes=[note])])
+        return conclude([Report(IntervalRun.STAGE.name, notes=[note])])
     reports = conclude([train_intervals(store, preset)])
     for unit in reports[0].built:
-        curve = interval_loss_curve(store, unit)
+        curve = IntervalRun.of_unit(store, unit).loss_curve()
         create_table_artifact(curve, "loss-intervals", f"The loss of {unit}")
     scores, _ = interval_scores.printable_rows(interval_scores.evaluate_intervals(store).rows())
     create_table_artifact(scores, "interval-scores", "Scores on the test split of IntervalQA")

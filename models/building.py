@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import Built
 from autocast.common.rerank_scores import release_reranking
@@ -29,22 +27,17 @@ from autocast.models.forecasters import (
 )
 from autocast.models.loop import Checkpoint, CurvePoint, fit
 from autocast.models.metrics import Scores
+from autocast.models.plans import describe_epoch
 from autocast.models.static import StaticExample
 from autocast.models.temporal import TemporalExample
 from autocast.models.training import RunPlan
 from autocast.models.weights import load_tensors
 from autocast.models.zero_shot import ZeroShot
 
-_FILES = (runs.WEIGHTS, runs.CURVE, runs.PREDICTIONS, runs.RECORD)
-
 
 def build_run(plan: RunPlan, processes: int | None) -> Built:
     run_on_processes(partial(_work, plan), processes)
-    store = plan.release.store
-    digests = {}
-    for path in map(plan.path, _FILES):
-        digests[path] = store.digest(path)
-    return Built(digests, json.loads(store.read_bytes(plan.path(runs.RECORD)))["counts"])
+    return plan.built()
 
 
 def _work(plan: RunPlan) -> None:
@@ -56,8 +49,7 @@ class _Builder:
 
     def __init__(self, plan: RunPlan) -> None:
         self.plan, self.settings = plan, plan.settings
-        self.release, self.store = plan.release, plan.release.store
-        self.key = digest_value(asdict(plan.recipe))
+        self.release, self.store = plan.release, plan.store
         self.views = {split: load_cases(self.release, split) for split in ("validation", "test")}
         # With no scheduled day to choose on, nothing is chosen: last days reward the wrong things.
         self.validation = self.views["validation"]["scheduled"]
@@ -77,21 +69,19 @@ class _Builder:
         if not is_main_process():
             return
         curve = record.pop("curve")
-        for file, content, schema in (
-            (runs.CURVE, curve, runs.CURVE_SCHEMA),
-            (runs.PREDICTIONS, rows, runs.PREDICTION_SCHEMA),
-        ):
-            self.store.write_table(self.plan.path(file), pa.Table.from_pylist(content, schema))
         missing = {*record["missing_articles"]}.union(*(e.missing for e in self.evidence.values()))
         record |= {
             "adjustments": asdict(adjustments),
             "validation_loss": self._validation_loss(rows),
             "missing_articles": sorted(missing),
             "counts": record["counts"] | {"forecasts": len(rows), "missing_articles": len(missing)},
-            "notes": [*_describe_choice(curve), adjustments.describe()],
+            "notes": [*self._describe_choice(curve), adjustments.describe()],
         }
-        runs.write_record(self.store, self.release.name, self.plan.name, record)
-        self.store.delete(self.plan.path(runs.CHECKPOINT))
+        self.plan.write_results(pa.Table.from_pylist(rows, runs.PREDICTION_SCHEMA), curve, record)
+
+    def _describe_choice(self, curve: list[CurvePoint]) -> list[str]:
+        reason = [] if self.validation else ["Validation has no scheduled day."]
+        return [*reason, describe_epoch(curve)] if curve else []
 
     def _validation_loss(self, rows: list[dict[str, Any]]) -> float | None:
         forecasts = {(row["question_id"], row["day"]): row["forecast"] for row in rows}
@@ -110,7 +100,7 @@ class _Builder:
     def _trained(self, embedder: Embedder | None) -> tuple[Forecaster, dict[str, Any]]:
         """A run that was killed while forecasting finds its weights, and does not train again."""
         path = self.plan.path(runs.WEIGHTS)
-        if self.store.exists(path) and load_tensors(self.store, path)[1]["key"] == self.key:
+        if self.store.exists(path) and load_tensors(self.store, path)[1]["key"] == self.plan.key:
             forecaster, record = load_forecaster(self.store, path, embedder)
             return forecaster.to(device()), record
         cases, crowd = self._training_cases()
@@ -133,7 +123,7 @@ class _Builder:
         if self.reader:
             text_ends.append(self.reader.record["text_ends"])
         return {
-            "key": self.key,
+            "key": self.plan.key,
             "model": self.plan.model,
             "preset": self.plan.preset,
             "release": self.release.name,
@@ -185,7 +175,7 @@ class _Builder:
             [example.length for example in examples],
             self.settings,
             validate if self.validation else None,
-            Checkpoint(self.store, self.plan.path(runs.CHECKPOINT), self.key),
+            Checkpoint(self.store, self.plan.path(runs.CHECKPOINT), self.plan.key),
         )
 
     def _forecast(self, forecaster: Forecaster) -> tuple[list[dict[str, Any]], Adjustments]:
@@ -210,15 +200,3 @@ class _Builder:
                 for case, prediction in zip(cases, predictions, strict=True)
             ]
         return rows, adjustments
-
-
-def _describe_choice(curve: list[CurvePoint]) -> list[str]:
-    if not curve:
-        return []
-    if not (validated := [point for point in curve if point["validation_loss"] is not None]):
-        return ["Validation has no scheduled day, so the last epoch is kept."]
-    best = min(validated, key=lambda point: point["validation_loss"])
-    return [
-        f"Epoch {best['epoch']} of {len(validated)} is kept, "
-        f"with a validation loss of {best['validation_loss']:.4f}."
-    ]

@@ -18,7 +18,7 @@ from autocast.common.store import Store
 from autocast.models.baselines import baselines
 from autocast.models.cases import Case, CaseKey, Forecast, load_cases
 from autocast.models.metrics import METRICS, Floats, Scores, resampled_metrics, with_interval
-from autocast.models.runs import PREDICTIONS, Run, run_names
+from autocast.models.runs import PREDICTIONS, Run
 
 SCORED_SPLITS = ("test", "validation")
 BREAKDOWNS = ("category", "time-to-close")
@@ -60,8 +60,8 @@ def evaluate(
     views = scored_cases(opened, split)
     if by not in (None, *BREAKDOWNS):
         raise AutocastError(f"Scores can be broken down by {' or '.join(BREAKDOWNS)}, not {by}.")
-    names = run_names(store, release) if runs is None else runs
-    entrants = [*(_read_run(opened, name, split, raw) for name in names), *others]
+    names = Run.names(store, release) if runs is None else runs
+    entrants = [*(read_run(opened, name, split, raw) for name in names), *others]
     if ensemble:
         entrants.append(_average(entrants))
     entrants[:0] = _baselines(opened, split, views)
@@ -149,7 +149,7 @@ def _baselines(release: Release, split: str, views: Mapping[str, list[Case]]) ->
         yield Entrant(name, made, text_ends=date.min)
 
 
-def _read_run(release: Release, name: str, split: str, raw: bool) -> Entrant:
+def read_run(release: Release, name: str, split: str, raw: bool) -> Entrant:
     run = Run.open(release.store, release.name, name)
     if run.record["inputs"]["release"] != release.digest:
         raise AutocastError(f"{name} was trained on another release of this name. Train it again.")

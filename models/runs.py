@@ -5,18 +5,17 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
 from autocast.common.errors import AutocastError
-from autocast.common.manifests import FORMAT_VERSION, check_format, read_manifests
+from autocast.common.manifests import check_format, read_manifests
 from autocast.common.releases import check_name, release_names
 from autocast.common.store import Store
 from autocast.common.work import Stage
 from autocast.models.presets import ModelSettings
 
-STAGE = Stage("runs")
 QUANTILE_LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
 
 RECORD = "run.json"
@@ -48,28 +47,6 @@ CURVE_SCHEMA = pa.schema(
 )
 
 
-def run_unit(release: str, name: str) -> str:
-    return f"{check_name(release)}/{check_name(name)}"
-
-
-def run_path(release: str, name: str, file: str) -> str:
-    return f"runs/models/{run_unit(release, name)}/{file}"
-
-
-def finished_runs(store: Store, stage: Stage, parent: str) -> list[str]:
-    """The names of a stage's finished units `PARENT/NAME`."""
-    return sorted(
-        unit.removeprefix(f"{parent}/")
-        for unit, manifest in read_manifests(store, stage.name).items()
-        if unit.startswith(f"{parent}/") and manifest.error is None
-    )
-
-
-def run_names(store: Store, release: str) -> list[str]:
-    """The finished runs on a release."""
-    return finished_runs(store, STAGE, release)
-
-
 def only_release(store: Store) -> str:
     names = release_names(store)
     if not names:
@@ -79,36 +56,67 @@ def only_release(store: Store) -> str:
     return names[0]
 
 
-def write_record(store: Store, release: str, name: str, record: dict[str, Any]) -> str:
-    document = json.dumps(record | {"format": FORMAT_VERSION}, indent=2, sort_keys=True)
-    return store.write_bytes(run_path(release, name, RECORD), document.encode())
-
-
-def loss_curve(store: Store, unit: str) -> list[dict[str, Any]]:
-    """The rows of `CURVE_SCHEMA` for a unit named in a training report: `RELEASE/RUN`."""
-    release, _, name = unit.partition("/")
-    return list(Run.open(store, release, name).table(CURVE).to_pylist())
-
-
 @dataclass(frozen=True)
-class Run:
-    """A finished run."""
+class FinishedRun:
+    """A trained model of any kind. `parent` is the release or the set that it was trained on."""
+
+    STAGE: ClassVar[Stage]
+    FOLDER: ClassVar[str]
+    COMMAND: ClassVar[str]
 
     store: Store
-    release: str
+    parent: str
     name: str
     record: dict[str, Any]
 
     @classmethod
-    def open(cls, store: Store, release: str, name: str) -> Run:
-        if name not in (names := run_names(store, release)):
+    def folder(cls, parent: str, name: str) -> str:
+        return f"{cls.FOLDER}/{check_name(parent)}/{check_name(name)}"
+
+    @classmethod
+    def names(cls, store: Store, parent: str) -> list[str]:
+        return sorted(
+            unit.removeprefix(f"{parent}/")
+            for unit, manifest in read_manifests(store, cls.STAGE.name).items()
+            if unit.startswith(f"{parent}/") and manifest.error is None
+        )
+
+    @classmethod
+    def open(cls, store: Store, parent: str, name: str) -> Self:
+        if name not in (names := cls.names(store, parent)):
             raise AutocastError(
-                f"The release {release} has no finished run {name} (it has: "
-                f"{', '.join(names) or 'none'}). Run `autocast train MODEL --release {release}`."
+                f"{parent} has no finished run {name} (it has: {', '.join(names) or 'none'}). "
+                f"Run `{cls.COMMAND} {parent}`."
             )
-        record = json.loads(store.read_bytes(run_path(release, name, RECORD)))
+        record = json.loads(store.read_bytes(f"{cls.folder(parent, name)}/{RECORD}"))
         check_format(record["format"], f"The run {name}")
-        return cls(store, release, name, record)
+        return cls(store, parent, name, record)
+
+    @classmethod
+    def of_unit(cls, store: Store, unit: str) -> Self:
+        """The run that a training report names as `PARENT/NAME`."""
+        return cls.open(store, *unit.split("/"))
+
+    def path(self, file: str) -> str:
+        return f"{self.folder(self.parent, self.name)}/{file}"
+
+    def table(self, file: str) -> pa.Table:
+        return self.store.read_table(self.path(file))
+
+    def loss_curve(self) -> list[dict[str, Any]]:
+        return list(self.table(CURVE).to_pylist())
+
+
+class Run(FinishedRun):
+    """A forecasting model."""
+
+    STAGE = Stage("runs")
+    FOLDER = "runs/models"
+    COMMAND = "autocast train MODEL --release"
+
+    @property
+    def release(self) -> str:
+        return self.parent
 
     @property
     def model(self) -> str:
@@ -124,7 +132,7 @@ class Run:
         return date.fromisoformat(self.record["text_ends"]) if self.record["text_ends"] else None
 
     def weights_digest(self) -> str:
-        manifest = read_manifests(self.store, STAGE.name)[run_unit(self.release, self.name)]
+        manifest = read_manifests(self.store, self.STAGE.name)[f"{self.release}/{self.name}"]
         return manifest.built.outputs[self.path(WEIGHTS)]
 
     def open_reader(self) -> Run:
@@ -136,9 +144,3 @@ class Run:
                 f"Train {self.name} again."
             )
         return reader
-
-    def path(self, file: str) -> str:
-        return run_path(self.release, self.name, file)
-
-    def table(self, file: str) -> pa.Table:
-        return self.store.read_table(self.path(file))

@@ -3,38 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.extras import require_extra
-from autocast.common.manifests import Built, Recipe
+from autocast.common.manifests import Built
 from autocast.common.releases import Release
 from autocast.common.rerank_scores import release_reranking
 from autocast.common.store import Store
 from autocast.common.work import Job, Report, Runner, run_here, run_stage
+from autocast.models.plans import Plan, name_run, training_recipe
 from autocast.models.presets import DEFAULT_PRESET, ModelSettings, reader_changes, resolve_settings
-from autocast.models.runs import STAGE, Run, run_names, run_path, run_unit
+from autocast.models.runs import Run
 
 VERSION = 1
 
 
 @dataclass(frozen=True)
-class RunPlan:
-    """All that a process needs to build a run. `reader` is the FiD Static run under Temporal."""
+class RunPlan(Plan):
+    """`reader` is the FiD Static run under FiD Temporal."""
 
     release: Release
-    name: str
     model: str
     preset: str
     settings: ModelSettings
-    recipe: Recipe
     reader: str | None
-
-    def path(self, file: str) -> str:
-        return run_path(self.release.name, self.name, file)
 
 
 def run_name(
@@ -43,12 +38,8 @@ def run_name(
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
 ) -> str:
-    """MODEL-PRESET, then the seed unless it is 0, then a digest of any changed settings."""
     chosen = resolve_settings(model, preset, {"seed": seed, **(settings or {})})
-    name = f"{model}-{preset}" + (f"-seed{chosen.seed}" if chosen.seed else "")
-    usual = asdict(resolve_settings(model, preset, {"seed": chosen.seed}))
-    changed = {key: value for key, value in asdict(chosen).items() if value != usual[key]}
-    return f"{name}-{digest_value(changed)[:6]}" if changed else name
+    return name_run(f"{model}-{preset}", chosen, resolve_settings(model, preset, {}))
 
 
 def train_model(
@@ -70,7 +61,7 @@ def train_model(
     Release.open(store, release)
     require_extra("models")
     with store.lock("runs"):
-        first = Report(STAGE.name)
+        first = Report(Run.STAGE.name)
         if model == "fid-temporal" and not chosen.reader:
             shared = reader_changes(settings or {})
             first = train_model(
@@ -78,12 +69,12 @@ def train_model(
             )
             if first.failed:
                 return first
-        jobs = plan_training(store, model, release, preset, seed, settings, processes)
-        report = run_stage(store, STAGE, jobs, runner)
+        [job] = plan_training(store, model, release, preset, seed, settings, processes)
+        report = run_stage(store, Run.STAGE, [job], runner)
     report.built[:0] = first.built
     report.notes = first.notes
     if not report.failed:
-        run = Run.open(store, release, run_name(model, preset, seed, settings))
+        run = Run.of_unit(store, job.unit)
         report.notes.append(f"{run.name}: {' '.join(run.record['notes'])}")
     return report
 
@@ -104,7 +95,7 @@ def plan_training(
         reader = chosen.reader or run_name(
             "fid-static", preset, chosen.seed, reader_changes(settings or {})
         )
-        is_due = not chosen.reader and reader not in run_names(store, release)
+        is_due = not chosen.reader and reader not in Run.names(store, release)
         inputs["reader"] = "" if is_due else _digest_of_reader(store, release, reader)
     if chosen.ranking == "rerank" and reads_articles(model, chosen):
         if (reranking := release_reranking(opened)) is None:
@@ -114,11 +105,9 @@ def plan_training(
             )
         inputs["reranking"] = reranking.digest
     name = run_name(model, preset, seed, settings)
-    # Defaults are left out, so that a setting added later does not make finished runs stale.
-    defaults = asdict(ModelSettings())
-    changed = {key: value for key, value in asdict(chosen).items() if value != defaults[key]}
-    plan = RunPlan(opened, name, model, preset, chosen, Recipe(VERSION, changed, inputs), reader)
-    return [Job(run_unit(release, name), plan.recipe, partial(_build, plan, processes))]
+    recipe = training_recipe(VERSION, chosen, inputs)
+    plan = RunPlan(store, Run.folder(release, name), recipe, opened, model, preset, chosen, reader)
+    return [Job(f"{release}/{name}", recipe, partial(_build, plan, processes))]
 
 
 def reads_articles(model: str, settings: ModelSettings) -> bool:

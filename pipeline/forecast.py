@@ -25,7 +25,7 @@ from autocast.models.adjustments import Adjustments
 from autocast.models.cases import Case, CaseKey, Crowd, Forecast, Question, per_choice
 from autocast.models.evidence import CANDIDATE_COLUMNS, Evidence, unranked
 from autocast.models.prompts import value_at, write_value
-from autocast.models.runs import QUANTILE_LEVELS, Run, run_names
+from autocast.models.runs import QUANTILE_LEVELS, Run
 from autocast.models.training import reads_articles
 from autocast.pipeline.asking import Asked, find_candidates, own_question, stored_question
 
@@ -126,7 +126,7 @@ def _choose_run(store: Store, day: date, release: str | None, name: str | None) 
     runs = [
         Run.open(store, each, run)
         for each in releases
-        for run in run_names(store, each)
+        for run in Run.names(store, each)
         if name in (None, run)
     ]
     if not runs:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autocast.common.digests import digest_value
 from autocast.common.errors import AutocastError
-from autocast.common.manifests import FORMAT_VERSION, Built
+from autocast.common.manifests import Built
 from autocast.models.devices import is_main_process, run_on_processes, wait_for_others
 from autocast.models.intervals.calibration import FEWEST_ANSWERS, calibrate, calibrated
 from autocast.models.intervals.layout import PREDICTION_SCHEMA, SPLITS, read_split
@@ -21,17 +19,15 @@ from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.scales import Floats
 from autocast.models.intervals.training import IntervalPlan
 from autocast.models.loop import Checkpoint, CurvePoint
-from autocast.models.runs import CHECKPOINT, CURVE, CURVE_SCHEMA, PREDICTIONS, RECORD, WEIGHTS
+from autocast.models.plans import describe_epoch
+from autocast.models.runs import CHECKPOINT, WEIGHTS
 
 
 def build_run(plan: IntervalPlan, processes: int | None) -> Built:
     # Checked here too, so that the error is not buried in another process's traceback.
     _splits(plan)
     run_on_processes(partial(_work, plan), processes)
-    digests = {}
-    for path in map(plan.path, (WEIGHTS, CURVE, PREDICTIONS, RECORD)):
-        digests[path] = plan.store.digest(path)
-    return Built(digests, json.loads(plan.store.read_bytes(plan.path(RECORD)))["counts"])
+    return plan.built()
 
 
 def _work(plan: IntervalPlan) -> None:
@@ -44,7 +40,7 @@ def _work(plan: IntervalPlan) -> None:
     curve = network.learn(
         network.examples(*_columns(train)),
         network.examples(*_columns(_learnable(plan, validation))) if chooses else (),
-        Checkpoint(store, plan.path(CHECKPOINT), digest_value(asdict(plan.recipe))),
+        Checkpoint(store, plan.path(CHECKPOINT), plan.key),
     )
     held_out = pa.concat_tables([validation, test])
     raw = network.predict(held_out["question"].to_pylist())
@@ -53,31 +49,22 @@ def _work(plan: IntervalPlan) -> None:
         return
     network.save(store, plan.path(WEIGHTS))
     predictions = pa.table([held_out["question_id"], raw.tolist()], schema=PREDICTION_SCHEMA)
-    store.write_table(plan.path(PREDICTIONS), predictions)
-    store.write_table(plan.path(CURVE), pa.Table.from_pylist(curve, CURVE_SCHEMA))
     record = _record(plan, curve, raw[: len(validation)], _columns(validation)[1])
     record["counts"] = {"examples": len(train), "steps": len(curve), "predictions": len(raw)}
-    store.write_bytes(plan.path(RECORD), json.dumps(record, indent=2, sort_keys=True).encode())
-    store.delete(plan.path(CHECKPOINT))
+    plan.write_results(predictions, curve, record)
 
 
 def _record(
     plan: IntervalPlan, curve: list[CurvePoint], raw: Floats, answers: Floats
 ) -> dict[str, Any]:
     record: dict[str, Any] = {
-        "format": FORMAT_VERSION,
         "dataset_digest": plan.recipe.inputs["dataset"],
         "settings": asdict(plan.settings),
         "calibrations": calibrate(raw, answers, plan.settings.signed),
         "calibration": "none" if plan.settings.loss == "paper" else "overall",
     }
     score = float(interval_scores(calibrated(record, raw), answers).mean())
-    validated = [point for point in curve if point["validation_loss"] is not None]
-    kept = min(validated, key=lambda point: point["validation_loss"], default=curve[-1])
-    note = (
-        f"Epoch {kept['epoch']} of {plan.settings.epochs} is kept, "
-        f"with an interval score of {score:.3f} on validation."
-    )
+    note = f"{describe_epoch(curve)} Its interval score on validation is {score:.3f}."
     return record | {"validation_score": score, "note": note}
 
 

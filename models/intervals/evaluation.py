@@ -14,7 +14,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 from autocast.models.intervals import metrics
 from autocast.models.intervals.calibration import calibrated
-from autocast.models.intervals.layout import IntervalRun, dataset_digest, read_split, run_names
+from autocast.models.intervals.layout import IntervalRun, dataset_digest, read_split
 from autocast.models.intervals.presets import DEFAULT_DATASET
 from autocast.models.intervals.scales import LEVELS, QUANTILES, Floats
 from autocast.models.runs import PREDICTIONS
@@ -80,8 +80,8 @@ def evaluate_intervals(
     if not len(questions) or not len(known):
         raise AutocastError(f"The set {dataset} lacks {split} or train questions. Build it anew.")
     found, notes = {}, []
-    for name in runs or run_names(store, dataset):
-        run = IntervalRun.open(store, name, dataset)
+    for name in runs or IntervalRun.names(store, dataset):
+        run = IntervalRun.open(store, dataset, name)
         if not run.is_current:
             # Its training questions may now be in the test split.
             notes.append(f"{name} was trained before {dataset} was last built. Train it again.")

@@ -22,7 +22,7 @@ from autocast.models.evaluation import evaluate
 from autocast.models.evidence import Evidence
 from autocast.models.forecasters import open_forecaster
 from autocast.models.presets import MODELS, resolve_settings
-from autocast.models.runs import Run, loss_curve
+from autocast.models.runs import Run
 from autocast.models.static import FidStatic
 from autocast.models.training import plan_training, train_model
 from autocast.models.weights import load_tensors
@@ -33,7 +33,7 @@ from tests.synthetic import on, put_day
 def train(store, model, processes=None, **settings):
     report = train_model(store, model, "world", "tiny", settings=settings, processes=processes)
     assert not report.failed, report.failed
-    return Run.open(store, *report.built[-1].split("/"))
+    return Run.of_unit(store, report.built[-1])
 
 
 def scores(store, **world):
@@ -75,7 +75,7 @@ def test_a_run_is_done_once_and_its_file_gives_back_its_forecasts(store, model):
     assert len(modes) == 1
     record = load_tensors(store, run.path(runs.WEIGHTS))[1]
     assert (record["inputs"]["release"], record["settings"]["seed"]) == (release.digest, 0)
-    assert len(loss_curve(store, f"world/{run.name}")) == run.record["counts"]["steps"]
+    assert len(run.loss_curve()) == run.record["counts"]["steps"]
     cases = distinct_cases(load_cases(release, "test"))
     made = open_forecaster(run).predict(cases, Evidence.of_release(release, ["test"], run.settings))
     stored = [
@@ -110,7 +110,7 @@ def test_a_run_killed_while_forecasting_does_not_train_again(store, monkeypatch)
         patch.setattr(building, "choose_adjustments", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
             train(store, "fid-static")
-    assert runs.run_names(store, "world") == []
+    assert Run.names(store, "world") == []
     monkeypatch.delattr(building, "fit")
     assert train(store, "fid-static").record["counts"]["steps"] == 16
 

@@ -23,7 +23,8 @@ from autocast.models.intervals.evaluation import BASELINE, evaluate_intervals
 from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.prediction import IntervalModel
 from autocast.models.intervals.sample import write_quantities
-from autocast.models.intervals.training import interval_loss_curve, train_intervals
+from autocast.models.intervals.layout import IntervalRun
+from autocast.models.intervals.training import train_intervals
 from autocast.models.loop import Checkpoint
 from autocast.models.proficiency.reading import read_forecasts
 
@@ -134,7 +135,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, store, table, m
     with pytest.raises(KeyboardInterrupt):
         train_intervals(store, "tiny")
     [unit] = train_intervals(store, "tiny").built
-    assert len(steps) == len(interval_loss_curve(store, unit)) + 1
+    assert len(steps) == len(IntervalRun.of_unit(store, unit).loss_curve()) + 1
     path = f"runs/intervals/{unit}/model.safetensors"
     assert store.read_bytes(path) == trained.read_bytes(path)
 
