@@ -15,12 +15,14 @@ NAMES = (
     "search",
     "rerank",
     "train",
+    "presets",
     "questions",
     "negate",
     "published_split",
     "intervals",
     "proficiency",
     "scale",
+    "commands",
 )
 
 
@@ -35,9 +37,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("data", type=Path, help="the folder that holds news/ and questions/")
+    parser.add_argument("only", nargs="*", help='for commands: which to time, as in "index build"')
     arguments = parser.parse_args()
+    if arguments.only and arguments.name != "commands":
+        parser.error(f"{arguments.name} runs only as a whole")
     _restart_with_peers()
-    targets = importlib.import_module(f"benchmarks.{arguments.name}").run(arguments.data)
+    benchmark = importlib.import_module(f"benchmarks.{arguments.name}")
+    targets = benchmark.run(arguments.data, *arguments.only)
     print_targets(targets)
     sys.exit(0 if all(target.is_met for target in targets) else 1)
 

@@ -18,16 +18,18 @@ from autocast.models.backbones import check_architecture, load_pretrained, word_
 from autocast.models.intervals.presets import IntervalSettings
 from autocast.models.presets import RANDOM
 
-_RANDOM_SHAPE: dict[str, Any] = {
-    "hidden_size": 32,
-    "intermediate_size": 64,
-    "num_attention_heads": 2,
-    "num_hidden_layers": 1,
+V3_ATTENTION: dict[str, Any] = {
     "relative_attention": True,
     "position_buckets": 256,
     "pos_att_type": ["p2c", "c2p"],
     "position_biased_input": False,
     "share_att_key": True,
+}
+_RANDOM_SHAPE = V3_ATTENTION | {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 1,
 }
 
 
