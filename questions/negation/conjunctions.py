@@ -16,7 +16,11 @@ from autocast.questions.negation.tokens import (
 
 _UPWARD = words("greater more higher above over")
 _DOWNWARD = words("less fewer lower below under")
-_NAMES_LEFT_OUT = re.compile(r"(?:outside|excluding) (?:NAME |the |of )+and (?:the )?NAME")
+# Words that govern two names at once, as "between" does.
+_JOINT_NAMES = re.compile(
+    r"(?:outside|excluding|(?:merger|(?:re)?unification|coalition|alliance) of)"
+    r" (?:NAME |the |of )+and (?:the )?NAME"
+)
 _OPENS_ONE_THING = ARTICLES | words("its their his her")
 # What comes before an "and" that lies within the description of a single object.
 _DESCRIBES_OBJECT = re.compile(
@@ -34,7 +38,7 @@ def joining_ands(tokens: Sequence[Token]) -> list[int]:
     places = []
     is_in_range = False
     for at, token in enumerate(tokens):
-        if token.word in ("between", "both") or _NAMES_LEFT_OUT.match(spell(tokens[at : at + 10])):
+        if token.word in ("between", "both") or _JOINT_NAMES.match(spell(tokens[at : at + 10])):
             is_in_range = True
         elif token.word == "and" and spell(tokens[at + 1 : at + 2]) != "including":
             if not is_in_range and not _is_within_phrase(tokens[:at], tokens[at + 1 :]):
@@ -92,6 +96,10 @@ def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | N
         return before[1]
     if before[-1].word[:1].isdigit() and len(before) > 2 and before[-2].word in ("in", "for"):
         return before[-1] if after[0].is_number and _is_one_word(after) else None
+    if before[-1].word.endswith("ly") and before[-1].is_adverb and after[0].word == "without":
+        return before[-1]
+    if _are_two_objects(before[1:], after):
+        return before[1]
     if after[0].word in _DOWNWARD:
         return next((token for token in reversed(before) if token.word in _UPWARD), None)
     if re.match(r"be \S+ by ", spell(before)) and after[0].entry.tag in ("VVN", "VVD"):
@@ -110,6 +118,15 @@ def _first_of_pair(before: Sequence[Token], after: Sequence[Token]) -> Token | N
     return before[start] if opens and closes else None
 
 
+def _are_two_objects(first: Sequence[Token], rest: Sequence[Token]) -> bool:
+    """As in "a strike and a lockout". In "the vote and the bill pass" a clause follows."""
+    end = next((at for at, token in enumerate(rest) if token.word in PREPOSITIONS), len(rest))
+    return all(
+        re.fullmatch(r"(?:an?|the) [a-z]+", spell(each)) and each[1].entry.tag == "NN1"
+        for each in (first, rest[:end])
+    ) and not any((token.entry.verb_odds or -9) > -2 for token in rest[end + 1 :])
+
+
 def _is_one_word(tokens: Sequence[Token]) -> bool:
     first, *rest = tokens
     is_whole = not rest or rest[0].word in PREPOSITIONS - {"of"}
@@ -122,6 +139,9 @@ def _is_within_phrase(before: Sequence[Token], after: Sequence[Token]) -> bool:
         return False
     if (before[-1].word, after[0].word) == ("up", "running"):
         return True
+    is_counted = re.search(r"\d(?: or more)? [a-z]+$", spell(before[-4:]))
+    if is_counted and before[-1].entry.tag == after[0].entry.tag == "NN2":  # "90 cars and vans"
+        return _is_one_word(after)
     if before[-1].word.endswith("ly") and before[-1].is_adverb and after[0].is_adverb:
         return True
     start = next((at for at in range(len(before), 0, -1) if not _is_modifier(before[at - 1])), 0)

@@ -101,7 +101,7 @@ def _is_inversion(tokens: Sequence[Token], at: int) -> bool:
         return word in _AUXILIARIES | _OTHER_MODALS - {"may"}
     if word not in _AUXILIARIES or _could_follow_auxiliary(tokens[at + 1]):
         return False
-    if tokens[at - 1].text == ",":
+    if tokens[at - 1].text == "," or (at == 1 and tokens[0].word in ("but", "so")):
         return True
     # With no comma, as in "By 2030 will it happen?".
     lead = tokens[_sentence_start(tokens, at) : at]

@@ -62,7 +62,8 @@ def _verb_odds(scores: dict[str, float], only_a_verb: bool) -> float:
     if max(scores.values(), default=_UNSEEN) <= _UNSEEN:
         return _ALWAYS if only_a_verb else -1.0
     if as_verb is None:
-        return 0.0 if only_a_verb else _HARDLY_EVER + 1
+        # LemmInflect takes some nouns, such as "dam", for verbs alone.
+        return 0.0 if only_a_verb and "NN1" not in scores else _HARDLY_EVER + 1
     return min(max(float(as_verb - max(others, default=-100)), _HARDLY_EVER), _ALWAYS)
 
 

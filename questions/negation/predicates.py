@@ -44,9 +44,18 @@ _EXISTENTIALS = re.compile(
 _UNDER_NOT = {"each": "every"} | {f"some{end}": f"any{end}" for end in ("one", "body", "thing")}
 _OUTSCOPES_OWN_NEGATIVE = re.compile(r"\b(?:either|nor|yet)\b|^fail .*\b(?:any|each|every)\b")
 _NEW_SUBJECT = re.compile(r"(?:(, and)|\band|\bor)(?: NAME)+$")
-# "Not in at least 3 states" has two readings, and "in fewer than 3 states" has one.
+# "Not in at least 3 states" has two readings, and "in fewer than 3 states" has one. Only places
+# and days are counted so: one who does not "win in at least 3 rounds" may not win at all.
 _IN_AT_LEAST = re.compile(
-    r"(?!.*\b(?:any\w*|each|every|and|or|no|not|fail|to)\b)((?:\S+ ){1,4}in) at least \w+ .*"
+    r"(?!.*\b(?:any\w*|each|every|and|or(?! more)|no|not|fail|to)\b)"
+    r"((?:\S+ ){1,4}(?:in(?=(?: \S+){3,6} (?:states|provinces|countries|nations|cities|counties"
+    r"|districts|regions|areas)\b)|on(?=(?: \S+){3,4} days\b))) (?:at least \w+|\w+ or more) .*"
+)
+# "Not … for 3 consecutive days" has two readings, and "never" has one.
+_STREAK = re.compile(
+    r"(?!.*\b(?:any\w*|each|every|and|or|no|not|fail|to|until|that|if)\b)(?!be |have )"
+    r"(?:\S+ ){1,6}for (?:at least )?\w+ consecutive (?:\S+ )?\S+s"
+    r"(?: (?:before|by|in|during) .*)?"
 )
 _NEGATIVES = words("no not never neither none nothing nobody")
 _LASTING_VERBS = words("remain stay last continue keep maintain serve survive")
@@ -68,7 +77,8 @@ def check_reach(predicate: Sequence[Token]) -> None:
 
 def _check_reach_of_not(predicate: Sequence[Token]) -> None:
     clause = main_clause(predicate)
-    spelled = _EXISTENTIALS.sub("", spell(clause))
+    # How a thing is done, as in "by staying for 30 days", cannot lie outside its negation.
+    spelled = re.sub(r" by [a-z]+ing .*", "", _EXISTENTIALS.sub("", spell(clause)))
     if found := _OUTSCOPES_NOT.search(spelled):
         raise Unsure(f"“{found[0]}” may lie outside the negation")
     if "until" in spelled.split() and not any(each.word in _LASTING_VERBS for each in clause[:2]):
@@ -81,8 +91,12 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
     """`predicate` starts with any adverbs, and has its verb at `verb`."""
     if (count := _IN_AT_LEAST.fullmatch(spell(predicate))) and not verb:
         at = len(count[1].split())
-        if predicate[at + 2].is_number and predicate[at + 2].word not in ("one", "1"):
-            return [replace(predicate[at : at + 2], "fewer than")]
+        bound = predicate[at : at + 3]
+        number = bound[2] if bound[0].word == "at" else bound[0]
+        if number.is_number and number.word not in ("one", "1"):
+            return [replace(bound, f"fewer than {number.text}")]
+    if _STREAK.fullmatch(spell(predicate)) and not verb and predicate[0].word not in _LASTING_VERBS:
+        return [insert_before(predicate[0], "never")]
     _check_reach_of_not(predicate)
     both = add_both(main_clause(predicate))
     first = predicate[0]
@@ -107,12 +121,19 @@ def negate_predicate(predicate: Sequence[Token], verb: int) -> list[Edit]:
     if first.word in ("each", "not"):
         raise Unsure("an adverb may lie outside the negation")
     following = predicate[verb + 1 : verb + 3]
-    if any(token.word in _NEGATIVES for token in following[:1]):
+    if any(token.word in _NEGATIVES for token in following[:1]) and spell(following) != "not to":
         if widened or re.search(r"\bor (?:an?|the)\b", spell(predicate)):
             raise Unsure("it is already negative")
         return _drop_negative_object(following)
     word = "Not" if first.text.istitle() and first.word else "not"
     return [insert_before(first, word), *widened]
+
+
+def widen_time(predicate: Sequence[Token]) -> list[Edit]:
+    """After a negative subject too, "at some point" must become "at any point"."""
+    clause = main_clause(predicate)
+    places = (at for at in range(len(clause)) if spell(clause[at : at + 3]) == "at some point")
+    return [replace([clause[at + 1]], "any") for at in places]
 
 
 def main_clause(predicate: Sequence[Token]) -> Sequence[Token]:
@@ -155,6 +176,10 @@ def _joins_clauses(tokens: Sequence[Token]) -> bool:
 def _swap_pair(predicate: Sequence[Token]) -> list[Edit]:
     joint, new_opening, new_joint = _OPPOSITE_PAIRS[predicate[0].word]
     joints = [token for token in predicate if token.word == joint]
+    if len(joints) > 1 and opens_with_verb(predicate[1:]):
+        joints = [
+            each for each in joints if opens_with_verb(predicate[predicate.index(each) + 1 :])
+        ]
     if len(joints) != 1:
         raise Unsure(f"the reach of “{predicate[0].word}” is unclear")
     return [replace(predicate[:1], new_opening), replace(joints, new_joint)]

@@ -2,15 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from autocast.questions.negation.amounts import is_bounded
+from autocast.questions.negation.clauses import (
+    PER_OCCASION,
+    negate_bracketed_alternative,
+    negate_clause,
+)
 from autocast.questions.negation.conjunctions import opens_with_verb
 from autocast.questions.negation.frames import TAKES_INFINITIVE, Frame, find_frame
-from autocast.questions.negation.predicates import check_reach, main_clause, negate_predicate
-from autocast.questions.negation.subjects import negate_indefinite, negate_subject
+from autocast.questions.negation.predicates import (
+    check_reach,
+    main_clause,
+    negate_predicate,
+)
+from autocast.questions.negation.subjects import negate_indefinite
 from autocast.questions.negation.tokens import (
     FINITE_AUXILIARIES,
     MODALS,
@@ -27,7 +35,7 @@ from autocast.questions.negation.tokens import (
 from autocast.questions.negation.verbs import find_complement, find_verbs, start_of_adverbs
 
 # Raise it with any change that gives some question another negation.
-RULES_VERSION = 3
+RULES_VERSION = 4
 PLAIN_OPENING = "Is “no” the answer to this question: "
 # Parsing takes more than linear time. Real titles have up to about 500 characters.
 MAX_PARSED_CHARACTERS = 1_000
@@ -39,18 +47,8 @@ _QUANTIFIED_SETTING = re.compile(
     r"|(?:in|on|for|during|at) an?|both|(?:two|three|four|five|\d) (?:day|quarter|occasion)s"
     r"|^(?:in|on|for) (?:NAME|\d{4}) and (?:NAME|\d{4})(?= ,))\b"
 )
-# A count can be over a bound on one occasion and under it on another.
-_PER_OCCASION = re.compile(
-    r"\b(?:any\w*|each|every|single|consecutive|same|simultaneously|once"
-    r"|(?:in|on|during|within|at|by|from|for) (?:an?|one|at least))\b"
-)
 _STRETCH_OF_TIME = re.compile(r"\b(?:before|between|prior|within|during|ever)\b")
-# "No storm in every month" may deny it of one month or of each.
-_OUTSCOPES_NO = re.compile(
-    r"\b(?:each(?! other)|every)\b"
-    r"|\b(?:in|on|during) (?:both\b|(?:the )?(?:NAME |\d{4} )+and (?:the )?(?:NAME|\d{4})\b)"
-)
-_EXISTS = re.compile(r"be (?:an?|any|at least (?:one|1)) (?!.*\bor\b)")
+_BRACKETED_SUBJECT = re.compile(r"[(\[](?:or|and)\b")
 _STATES = words("be have own hold live support remain")
 
 
@@ -94,49 +92,31 @@ def _negate_frame(question: str, frame: Frame) -> list[Edit]:
     if any(other != edits for other in others):
         raise Unparsed("two words could be its main verb")
     if _QUANTIFIED_SETTING.search(frame.setting):
-        edits += _move_setting_to_end(question, frame, frame.auxiliary)
+        edits += _move_setting_to_end(question, frame, frame.auxiliary, splits[0][0])
     return edits
 
 
 def _negate_at(question: str, frame: Frame, start: int, verb: int) -> list[Edit]:
     """The predicate starts at `start` in the frame's body, and has its verb at `verb`."""
     subject, predicate = frame.body[:start], frame.body[start:]
-    edits = _negate_clause(subject, predicate, verb - start)
+    edits = negate_clause(subject, predicate, verb - start)
     is_quantified = edits[0].start < predicate[0].start
     if is_quantified and frame.has_member_label:
         raise Unsure("its label may say which one is meant")
-    if re.search(r"[(\[](?:or|and)\b", question[subject[0].end : predicate[0].start]) and (
-        not is_quantified
+    if not is_quantified and _BRACKETED_SUBJECT.search(
+        question, subject[0].end, predicate[0].start
     ):
-        raise Unsure("its subject has several parts")
+        return negate_bracketed_alternative(question, subject, predicate)
     if re.search(r"\bwill \((?:at least|any|an?|one|all)\b", question, re.IGNORECASE):
         raise Unsure("its subject is quantified")
     if not is_quantified and re.search(r"\(and\b", question[predicate[0].start :]):
         raise Unsure("“and” may lie outside the negation")
     may_change = _may_change(frame, predicate[verb - start :])
-    if may_change and predicate[0].word in ("not", "never", "still", "no"):
+    is_counted = subject[0].word == "every" or edits[0].text.startswith("fewer than")
+    if may_change and (is_counted or predicate[0].word in ("not", "never", "still", "no")):
         raise Unsure("it may hold at one time and not at another")
-    if is_bounded(subject) and (may_change or _PER_OCCASION.search(spell(main_clause(predicate)))):
+    if is_bounded(subject) and (may_change or PER_OCCASION.search(spell(main_clause(predicate)))):
         raise Unsure("its bound may hold for one occasion or for all")
-    return edits
-
-
-def _negate_clause(subject: Sequence[Token], predicate: Sequence[Token], verb: int) -> list[Edit]:
-    check_reach(predicate)
-    outscopes_no = _OUTSCOPES_NO.search(spell(main_clause(predicate)))
-    if spell(subject) == "there" and _EXISTS.match(spell(predicate)) and not outscopes_no:
-        # "There be no…" reads better than "there not be a…", which serves where it is refused.
-        with suppress(Unsure):
-            return negate_indefinite(predicate[1:])
-    edits = negate_subject(subject, predicate)
-    if not edits:
-        return negate_predicate(predicate, verb)
-    if any(token.word in ("not", "no", "never", "both", "all") for token in predicate[:verb]):
-        raise Unsure("both its subject and its verb are quantified")
-    if re.match(r"\S+ , or (?:any|an?) ", spell(predicate)):
-        raise Unsure("its subject has several parts")
-    if outscopes_no and subject[0].word in ("a", "an"):
-        raise Unsure(f"“{outscopes_no[0].split()[0]}” may lie outside the negation")
     return edits
 
 
@@ -149,14 +129,15 @@ def _may_change(frame: Frame, predicate: Sequence[Token]) -> bool:
     return is_state and bool(_STRETCH_OF_TIME.search(spell([*frame.lead, *frame.body])))
 
 
-def _move_setting_to_end(question: str, frame: Frame, auxiliary: Token) -> list[Edit]:
+def _move_setting_to_end(question: str, frame: Frame, auxiliary: Token, start: int) -> list[Edit]:
     """In "At any time in May, will…" the "any" must come after the negation to fall under it."""
     setting = frame.setting
     is_movable = (
-        re.fullmatch(r"(?:at|in|on|for|during|within) any [^:]* ,", setting)
+        re.fullmatch(r"(?:(?:at|in|on|for|during|within) any [^:]*|in \d{4} or \d{4}) ,", setting)
         and not re.search(r"\b(?:each|every|all|no|not)\b", setting)
         and not is_bounded(frame.body)
-        and not any(token.word in SUBORDINATORS for token in frame.body)
+        and frame.body[0].word != "every"
+        and not any(token.word in SUBORDINATORS for token in frame.body[start:])
     )
     if not is_movable:
         raise Unsure("its opening phrase would lie outside the negation")
@@ -189,14 +170,14 @@ def _negate_statement(frame: Frame) -> list[Edit]:
         return negate_predicate(predicate, verb)
     if subject[0].word in SUBORDINATORS | {"why"} or is_bounded(subject):
         raise Unsure("it is not a yes-or-no question")
-    return _negate_clause(subject, predicate, verb)
+    return negate_clause(subject, predicate, verb)
 
 
 def _negate_headline(body: Sequence[Token]) -> list[Edit]:
     if re.match(r"\S+ (?:NAME )*to ", spell(body)) and body[0].text[0].isupper():
         to = [token.word for token in body].index("to")
         if opens_with_verb(body[to + 1 :]):  # "Reyes to resign?"
-            return _negate_clause(body[:to], body[to:], 1)
+            return negate_clause(body[:to], body[to:], 1)
     if len(body) < 2 or body[0].word not in ("a", "an", "any", "no") or "," in spell(body):
         raise Unsure("it is not a sentence")
     if any(token.word in FINITE_AUXILIARIES or token.entry.tag in ("VVZ", "VVD") for token in body):

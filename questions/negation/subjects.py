@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from autocast.questions.negation.amounts import (
     AMOUNTS,
@@ -13,7 +12,7 @@ from autocast.questions.negation.amounts import (
     is_quantity,
     negate_bound,
 )
-from autocast.questions.negation.conjunctions import joining_ands
+from autocast.questions.negation.joint_subjects import negate_joint_subject
 from autocast.questions.negation.tokens import (
     ARTICLES,
     PREPOSITIONS,
@@ -25,6 +24,7 @@ from autocast.questions.negation.tokens import (
     remove_up_to,
     replace,
     spell,
+    up_to,
     words,
 )
 
@@ -33,6 +33,8 @@ _OPPOSITES = {
     "at least one of": "none of",
     "at least 1 of": "none of",
     "one or more of": "none of",
+    "one or both of": "neither of",
+    "any two": "no two",
     "any one of": "none of",
     "any of": "none of",
     "one of": "none of",
@@ -71,39 +73,30 @@ _SAID_OF_A_KIND = re.compile(
     r"(?:still )?(?:cost|earn|be (?:worth|cheaper|\S+ (?:expensive|likely)|(?:more|less) than))\b"
 )
 # "The leader of a province" may be any one of them, and "the price of a ticket" is one figure.
-_OF_SOME_ONE = re.compile(
-    r"(?:the )?(?:\S+ )?(?:leader|head|president|chief|NAME|chair|chairman|owner|founder|governor"
-    r"|mayor|members|shares) of (an?|any) (?!.* (?:and|any) )"
+_PEOPLE_OF = (
+    "leader|head|president|chief|NAME|chair|chairman|owner|founder|governor|mayor|members|shares"
+)
+_OF_SOME_ONE = re.compile(rf"(?:the )?(?:\S+ )?(?:{_PEOPLE_OF}) of an? (?!.* (?:and|any) )")
+# Not "the total of any fund" or "the absence of any deal".
+_OF_ANY_ONE = re.compile(
+    rf"(?:the )?(?:\S+ )?(?:{_PEOPLE_OF}|price|government|currency|population|capital)"
+    r" of any (?!.* (?:and|any) )"
 )
 # What follows these is part of the noun phrase that they are in.
 _NESTED_OR = re.compile(
     r"\bsuch as [^,]*|\b(?:in|on|of|from|by) (?:(?:the )?(?:NAME )+(?:, )?)+or the(?: NAME)+$"
 )
-_NAME = r"(?:the )?NAME(?: NAME){0,2}"
-# "The Arts and Local Sports Council" is one name.
-_LIST_OF_NAMES = re.compile(rf"(?!the [^,]*and NAME NAME)(?:{_NAME} , )*{_NAME} (?:, )?and {_NAME}")
-# What A and B may reach only when they are added up.
-_SUM = re.compile(r"[%$€£]|\b(?:than|least|combined|total|majority|half|\S+illion)\b")
-# Not "Reyes and the Secret of the Lake", which is a title.
-_DEFINITE_PAIR = re.compile(r"the .* and the |.* and (?:its|his|her|their) ")
 # "Experts from A or B", of which "no experts from A or B" is the complement.
 _BARE_PLURAL = re.compile(
     r"(?!the |either |its )(?:[a-z]+ |NAME )?(?:members|experts|officials|troops|inspectors) "
     r"(?:from|of) (?!.*\b(?:and|an?|any)\b).*"
+    r"|(?:formal |official |new )?(?:talks|negotiations)"
+    r" (?:between (?:(?! and ).)+ and|on|over|with) (?!.*\b(?:and|any|each)\b).*"
 )
 _SECOND_SUBJECT = re.compile(
     r"\b(?:or|and) (?:an?|the|any|another|one|no|at least)\b|[a-z] or(?: NAME)+$"
 )
 _PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
-# What A and B can only do together.
-_JOINT_ACT = re.compile(
-    r"both |all |(?:\w+ly )?(?:meet|agree|merge|marry|divorce|exchange \S+)"
-    r"(?: (?:to|on|in|at|before|by|between|for|during)\b|$)"
-    r"|\S+ (?:(?!the |with )\S+ ){0,5}(?:agreement|deal|ceasefire|treaty|talks|negotiations"
-    r"|relations|ties|meeting|summit|merger|debate|war|clash|confrontation"
-    r"|exchange|hands|married)\b(?!.* with )"
-    r"|.*\b(?:each other|together|jointly|reunify|reunite)\b"
-)
 
 
 def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
@@ -116,7 +109,7 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         _SAID_OF_A_KIND.match(spell(predicate)) or _PARTICULAR.match(spell(subject))
     ):
         raise Unsure("its subject may be a kind, or a particular one")
-    if edits := negate_bound(subject) or negate_indefinite(subject):
+    if edits := negate_bound(subject, predicate) or negate_indefinite(subject):
         return edits
     if re.match(r"(?:(?:new|federal|NAME) )*legislation\b", spell(subject)):
         return [insert_before(subject[0], "no")]
@@ -125,7 +118,7 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         return [replace(subject[:1], "either"), replace(nors, "or")]
     if re.match(r"(?:both|all) (?!.*\b(?:or|any\w*|but|except)\b)", spell(subject)):
         return _float_quantifier(subject, predicate)
-    head = _up_to(subject, RELATIVES)
+    head = up_to(subject, RELATIVES)
     if re.fullmatch(
         r"(?:the )?(?:NAME )+(?:, )?at any (?:point|time)(?:(?! or| and).)*", spell(head)
     ):
@@ -137,15 +130,11 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
         return [replace(subject[:1], "neither")]
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
-    if not is_quantity(subject) and (some := _OF_SOME_ONE.match(phrase)):
-        if some[1] != "any":
-            raise Unsure("its subject is quantified")
+    if not is_quantity(subject) and _OF_ANY_ONE.match(phrase):
         return [replace([next(token for token in head if token.word == "any")], "no")]
-    if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase):
+    if is_quantity(subject) or _INNER_QUANTIFIER.search(phrase) or _OF_SOME_ONE.match(phrase):
         raise Unsure("its subject is quantified")
-    if joining_ands(head) and _is_several(head) and not _JOINT_ACT.match(spell(predicate)):
-        return _deny_of_all(subject, predicate)
-    return []
+    return negate_joint_subject(subject, head, predicate)
 
 
 def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
@@ -155,7 +144,7 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
         return []
     length = len(opening.split())
     rest = phrase[length:]
-    noun = _up_to(rest, PREPOSITIONS | RELATIVES)
+    noun = up_to(rest, PREPOSITIONS | RELATIVES)
     if not opening.endswith(" of") and (
         (rest and is_quantity(rest) and not (opening in ARTICLES and rest[0].text[0].isdigit()))
         or (noun and noun[-1].word in FRACTIONS | AMOUNTS)
@@ -163,7 +152,7 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
         or (any(token.word in AMOUNTS for token in noun) and noun[-1].entry.tag != "NN1")
     ):
         raise Unsure("its subject is an amount")
-    spelled = _NESTED_OR.sub("", _RANGE.sub("", spell(_up_to(rest, RELATIVES))))
+    spelled = _NESTED_OR.sub("", _RANGE.sub("", spell(up_to(rest, RELATIVES))))
     if _SECOND_SUBJECT.search(spelled):
         if opening in ("a", "an") and " and " not in spelled:
             return _negate_alternatives(phrase)
@@ -171,24 +160,6 @@ def negate_indefinite(phrase: Sequence[Token]) -> list[Edit]:
     if any(token.word == "and" for token in noun) and not opening.endswith(" of"):
         raise Unsure("its subject has several parts")
     return [replace(phrase[:length], _OPPOSITES[opening])]
-
-
-def _deny_of_all(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
-    texts = {token.text for token in subject}
-    first = _up_to(subject, words("and"))
-    is_pair = (
-        "," not in texts
-        and len(joining_ands(subject)) == 1
-        # Not "arts and crafts sales".
-        and not any(one.entry.tag == other.entry.tag == "NN2" for one, other in pairwise(subject))
-        and not any(token.word in PREPOSITIONS for token in first)
-        and (first[-1].entry.tag == "NN2" or _DEFINITE_PAIR.match(spell(subject)))
-    )
-    is_list = (is_pair or _LIST_OF_NAMES.fullmatch(spell(subject))) and "&" not in texts
-    has_scope = predicate[0].word in words("each either neither ever never not no still")
-    if not is_list or has_scope or _SUM.search(spell(predicate)):
-        raise Unsure("“not” after “A and B” would deny it of each")
-    return [insert_before(predicate[0], "not all" if "," in texts else "not both")]
 
 
 def _float_quantifier(subject: Sequence[Token], predicate: Sequence[Token]) -> list[Edit]:
@@ -223,24 +194,9 @@ def _negate_alternatives(subject: Sequence[Token]) -> list[Edit]:
     )
     if is_nested and not has_either:
         raise Unsure("the reach of “or” in its subject is unclear")
+    neither = replace(subject[:1], "neither") if has_either else insert_before(first[0], "neither")
+    if spell(last[:2]) == "one of":
+        return [neither, replace([subject[places[0]], last[0]], "nor any")]
     if is_quantity(last) and last[0].word != "any":
         raise Unsure("its subject is quantified")
-    neither = replace(subject[:1], "neither") if has_either else insert_before(first[0], "neither")
     return [neither, replace([subject[places[0]]], "nor")]
-
-
-def _is_several(subject: Sequence[Token]) -> bool:
-    """Whether a subject with "and" in it names several things, of which the verb may hold apart."""
-    first = _up_to(subject, words("and"))
-    last = subject[len(first) + 1 :]
-    if not last or last[0].word in ARTICLES:
-        return True
-    noun = _up_to(first, PREPOSITIONS)
-    if len(noun) == len(first):
-        return True
-    return noun[-1].entry.tag == "NN2" and first[len(noun)].word not in ("on", "over", "about")
-
-
-def _up_to(tokens: Sequence[Token], stops: frozenset[str]) -> Sequence[Token]:
-    end = next((at for at, token in enumerate(tokens) if at and token.word in stops), len(tokens))
-    return tokens[:end]

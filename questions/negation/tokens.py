@@ -16,10 +16,11 @@ _TOKEN = re.compile(
     # Names in which "and" joins no two things.
     | Bosnia\ and\ Herzegovina | Trinidad\ and\ Tobago | Britain\ and\ Northern
     | Control\ and\ Prevention | Health\ and\ Human | Barnes\ (?:&|and)\ Noble
-    | \b(?:oil\ and\ gas | research\ and\ development | terms\ and\ conditions)\b
+    | \b(?:oil\ and\ gas | land\ and\ ocean | research\ and\ development | terms\ and\ conditions)\b
     | [A-Z][a-z]+\ and\ [A-Z][a-z]+
         \ (?:Act|Administration|Agency|Authority|Commission|Company|Party)\b
     | [A-Z][a-z]+\ and\ (?:[A-Z][a-z]+\ ){1,3}(?:Act|Survey|Index|Treaty)\b
+    | (?:Committee|Commission|Convention|Panel)\ on\ (?:[A-Z][a-z]+\ )+and\ [A-Z][a-z]+
     # An abbreviation that starts with the name's first letter, and is no second name's.
     | (?!Will\b)(?P<initial>[A-Z])[a-z]+\ (?:[A-Z][a-z]+\ )*and
         \ (?!(?P=initial))(?:[A-Z][a-z]+\ )*[A-Z][a-z]+ (?=\ \((?P=initial)[A-Z]{2,}\))
@@ -152,3 +153,8 @@ def _word(text: str, is_headline: bool) -> str:
 def spell(tokens: Iterable[Token]) -> str:
     """The tokens as one string for patterns to match, with each name or quotation as NAME."""
     return " ".join("NAME" if token.is_name else token.word for token in tokens)
+
+
+def up_to(tokens: Sequence[Token], stops: frozenset[str]) -> Sequence[Token]:
+    end = next((at for at, token in enumerate(tokens) if at and token.word in stops), len(tokens))
+    return tokens[:end]

@@ -20,32 +20,34 @@ from autocast.questions.negation.tokens import (
     spell,
     words,
 )
+from autocast.questions.negation.verb_scores import (
+    OPENS_OBJECT,
+    PRONOUNS,
+    ends_noun_phrase,
+    is_verbal_adverb,
+    verb_score,
+)
 
 # Scores are log odds. The best verb needs this much, and this lead over the next best.
 _LEAST_SCORE = -3.0
 _LEAST_LEAD = 2.0
 _OFTEN_A_VERB, _HARDLY_A_NOUN = -2.5, 2.5
-_PRONOUNS = words("i we you he she it they there anyone anybody someone somebody anything")
 _NO_VERB_AFTER = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | MODALS | FINITE_AUXILIARIES
-_NEVER_THE_VERB = PREPOSITIONS | MODALS | words("still even further like up down out off well")
-_OPENS_OBJECT = DETERMINERS | words("more less fewer it them him itself all both either some")
-_OPENS_CHANGE = words("more less at over")
-_PARTICLES = words("up down out off above below over under into")
-_OBJECT_THEN_VERB = words("let help make see have hear watch")
-_VERBAL_ADVERBS = words(
-    "ever never not still again also either neither both all each first otherwise further "
-    "always soon next"
+_NEVER_THE_VERB = (
+    PREPOSITIONS | MODALS | words("still even further like up down out off well people")
 )
-_HEDGES = words("only probably possibly likely nearly barely hardly mostly usually")
+_OBJECT_THEN_VERB = words("let help make see have hear watch")
 _PLACE_AND_TIME = words("worldwide nationwide overall abroad overseas today tomorrow here there")
 _REPORTING = words("say believe think allege claim suspect")
 _ALSO_PARTICIPLES = words("set cut hit put run shut spread cast split hurt cost read bet forecast")
+# Adjectives that can only be what is asked, when they end the question.
+_VERDICT = re.compile(r"the [^,]+ (?:true|false|correct|real|(?:comput|prov|solv|decid)able)")
 _PARTICIPLES = ("VVN", "VVD", "VBN", "VDN")
 
 
 def find_verbs(body: Sequence[Token]) -> list[int]:
     """Each place at which the bare infinitive of "will" or "does" may be, likeliest first."""
-    scores = {at: _score(body, at) for at in range(1, len(body)) if _could_be_verb(body, at)}
+    scores = {at: verb_score(body, at) for at in range(1, len(body)) if _could_be_verb(body, at)}
     _check_is_one_clause(body, scores)
     # Once a likely verb has been seen, later ones probably belong to other clauses.
     for at in list(scores):
@@ -69,13 +71,13 @@ def find_verbs(body: Sequence[Token]) -> list[int]:
 
 def find_complement(body: Sequence[Token]) -> int:
     """The place of what follows the subject after "is" or "has". Only short subjects are tried."""
-    if body and body[0].word in _PRONOUNS - {"i"} and len(body) > 1:
+    if body and body[0].word in PRONOUNS - {"i"} and len(body) > 1:
         return 1
     for at, token in enumerate(body[1:], 1):
         before, after = body[at - 1], body[at + 1 : at + 2]
         if token.word in PREPOSITIONS | SUBORDINATORS | CONJUNCTIONS | {","}:
             break
-        if not _ends_noun_phrase(before):
+        if not ends_noun_phrase(before):
             continue
         is_quality = token.entry.tag in ("AJ0", "AJC", *_PARTICIPLES) and (
             not after or after[0].word in PREPOSITIONS | ARTICLES
@@ -85,6 +87,9 @@ def find_complement(body: Sequence[Token]) -> int:
             if is_quality and after and body[-1].entry.tag in ("AJ0", *_PARTICIPLES):
                 break
             return at
+    is_one_clause = not any(token.word in SUBORDINATORS | CONJUNCTIONS for token in body)
+    if is_one_clause and _VERDICT.fullmatch(spell(body)) and ends_noun_phrase(body[-2]):
+        return len(body) - 1
     raise Unparsed("the end of its subject was not found")
 
 
@@ -93,11 +98,11 @@ def start_of_adverbs(body: Sequence[Token], verb: int) -> int:
     if verb > 2 and spell(body[verb - 2 : verb]) == "no longer":
         return verb - 2
     at = verb
-    while at > 1 and _is_verbal_adverb(body[at - 1]):
+    while at > 1 and is_verbal_adverb(body[at - 1]):
         if body[at - 1].word in words("all both") and body[at - 2].word in PREPOSITIONS:
             break
         at -= 1
-        if at > 2 and body[at - 1].word in CONJUNCTIONS and _is_verbal_adverb(body[at - 2]):
+        if at > 2 and body[at - 1].word in CONJUNCTIONS and is_verbal_adverb(body[at - 2]):
             at -= 1
     return at
 
@@ -112,12 +117,6 @@ def _check_is_one_clause(body: Sequence[Token], scores: dict[int, float]) -> Non
             raise Unsure("it asks more than one thing")
 
 
-def _is_verbal_adverb(token: Token) -> bool:
-    if token.word in _VERBAL_ADVERBS:
-        return True
-    return token.is_adverb and token.word.endswith("ly") and token.word not in _HEDGES
-
-
 def _could_be_verb(body: Sequence[Token], at: int) -> bool:
     if body[at].entry.verb_odds is None or body[at].word in _NEVER_THE_VERB:
         return False
@@ -128,19 +127,6 @@ def _could_be_verb(body: Sequence[Token], at: int) -> bool:
     if start == 1 and before.is_name and before.is_possessive:  # "Will McDonald's sell…"
         return (body[at].entry.verb_odds or 0) > 1
     return not (before.word in _NO_VERB_AFTER | RELATIVES or before.is_possessive)
-
-
-def _score(body: Sequence[Token], at: int) -> float:
-    if body[at].word == "be":
-        return 12.0
-    odds = body[at].entry.verb_odds or 0.0
-    # Brackets, which are left out of the body, usually follow the last word of a noun phrase.
-    odds += 1.5 * (_follows_bracket(body, at) - _follows_bracket(body, at + 1))
-    return odds + _evidence_before(body[at - 1]) + _evidence_after(body[at + 1 : at + 3])
-
-
-def _follows_bracket(body: Sequence[Token], at: int) -> bool:
-    return at < len(body) and body[at].start - body[at - 1].end > len(" () ")
 
 
 def _lead_needed(body: Sequence[Token], best: int, rival: int) -> float:
@@ -174,62 +160,15 @@ def _may_end_subject(body: Sequence[Token], at: int) -> bool:
     )
 
 
-def _evidence_before(token: Token) -> float:
-    if token.word in _PRONOUNS or (
-        _is_verbal_adverb(token) and token.word not in ("first", "next")
-    ):
-        return 4.0
-    if token.entry.tag == "NN2" or token.word == "people":
-        return 2.5
-    if token.is_name or token.is_number:
-        return 1.0
-    return 0.0 if _ends_noun_phrase(token) or token.text == "," else -2.5
-
-
-def _evidence_after(following: Sequence[Token]) -> float:
-    if not following:
-        return 0.0
-    token, last = following[0], following[-1]
-    if token.word == "that" and (last.is_name or last.word in _OPENS_OBJECT | _PRONOUNS):
-        return 3.0
-    if token.word == "to" and (last.entry.verb_odds or 0) > 0:
-        return 1.5
-    if token.word in _OPENS_OBJECT or (token.word == "by" and last.word in _OPENS_CHANGE):
-        return 4.0
-    if token.word in ("or", ",") and (last.entry.verb_odds or 0) > 0:
-        return 2.5
-    if token.word in MODALS | FINITE_AUXILIARIES | {"of", "be", "have"}:
-        return -4.0
-    if (
-        token.is_number
-        or token.word in _PARTICLES | {"exactly", "better", "worse"}
-        or token.text in "<>≥≤"
-    ):
-        return 2.5
-    if token.is_name or token.word == "that":
-        return 1.5
-    odds = token.entry.verb_odds
-    # In "the challenge score 75%", it is the next word that has an object.
-    if odds is not None and (odds > 1 or last.word in DETERMINERS or last.is_number):
-        return -2.0
-    return 1.0 if token.entry.tag == "AJ0" or token.word in PREPOSITIONS else 0.0
-
-
 def _discount(body: Sequence[Token], first: int, later: int) -> float:
     """How much less likely `later` is than `first`, given that both look like verbs."""
     between = {token.word for token in body[first + 1 : later]}
     if body[later].word == "be":
-        is_subjunctive = "that" in between and _score(body, first) >= 4
+        is_subjunctive = "that" in between and verb_score(body, first) >= 4
         return _LEAST_LEAD if is_subjunctive else -100.0
     if between & (SUBORDINATORS | words("before after until than as ,")):
-        return _LEAST_LEAD if _score(body, first) >= 2 else -100.0
+        return _LEAST_LEAD if verb_score(body, first) >= 2 else -100.0
     return _LEAST_LEAD if body[first].word in _OBJECT_THEN_VERB else -100.0
-
-
-def _ends_noun_phrase(token: Token) -> bool:
-    return not token.is_possessive and (
-        token.is_name or token.is_number or token.entry.tag.startswith(("NN", "NP"))
-    )
 
 
 def _could_be_new_verb(token: Token) -> bool:
@@ -237,7 +176,7 @@ def _could_be_new_verb(token: Token) -> bool:
     is_known = (
         token.entry.is_inflected_verb
         or token.is_adverb
-        or token.word in _NO_VERB_AFTER | _OPENS_OBJECT
+        or token.word in _NO_VERB_AFTER | OPENS_OBJECT
     )
     return token.word[:1].isalpha() and not is_known and token.entry.verb_odds is None
 
@@ -249,7 +188,7 @@ def _check_subject_is_whole(subject: Sequence[Token]) -> None:
     if is_adverb or last.word in ("longer", "least"):
         raise Unsure("an adverb may lie outside the negation")
     # As in "Will the price people pay rise?".
-    if re.search(r"\bthe [a-z]+ (?:people|we|they)$", spell(subject)) and _ends_noun_phrase(
+    if re.search(r"\bthe [a-z]+ (?:people|we|they)$", spell(subject)) and ends_noun_phrase(
         subject[-2]
     ):
         raise Unparsed("its subject holds another clause")

@@ -122,6 +122,34 @@ Will 2031 [>not ]be the warmest year, according to the Met and the Bureau?
 Will cases rise in [at least>fewer than] 30 provinces?
 Will Vance [>not ]visit while Reyes is mayor?
 Reyes [>not ]to resign in May?
+But will the bridge [>not ]open?
+Will [>no ]more people vote in 2031 than in 2030?
+Will [>no ]fewer ships arrive in May than in April?
+Will [1,000+>fewer than 1,000] people attend?
+Will [>fewer than ]500 people attend?
+Will [>less than ]half of voters back the plan?
+Will [at least>fewer than] two of Elm, Oak and Ash fail?
+Will [one or both of>neither of] Elm and Oak fail?
+Will [any>no] two members go to war?
+Will [every>at least one] province [>not ]certify its result?
+Will the price of [any>no] coin exceed $100?
+Will [>no ]formal talks between Elm and Oak on a truce or a treaty begin?
+Will [>neither ]Arcadia ([or>nor] Borduria) land on the Moon?
+Will [>neither ]Elm Bank [or one>nor any] of its rivals fail?
+Will Reyes [>not ]decide not to run?
+Will cases [>never ]exceed 100 for 3 consecutive days?
+Will the grid break on [4 or more>fewer than 4] days in May?
+Will Reyes [>not ]win the bet by staying indoors for 30 days?
+Will [any>no] bank fail at [some>any] point in May?
+Will the court [>not ]approve the merger of Elm and Oak?
+Will Reyes [>not ]testify before the Committee on Ports and Harbours?
+Will there [>not ]be [>both ]a strike and a lockout before June?
+Will Elm [>not ]deliver 50,000 or more cars and trucks?
+Will the games [>not ]be held [>both ]fully and without delays?
+Will there exist [a>no] shop in Elm, legal and open to all, that sells kites?
+Will Arcadia [either>neither] seek to join [or>nor] begin talks with Elm or Oak?
+[In 2030 or 2031, will a>Will no] storm that has a name hit Elm[> in 2030 or 2031]?
+Is the conjecture about twin primes [>not ]provable?
 """
 
 UNSURE = """
@@ -158,8 +186,17 @@ In both 2030 and 2031, will tin fall?
 If Ana Reyes wins, then for every month of 2031, will tin rise?
 Will the leaders of Arcadia and Borduria resign?
 Will the president of Arcadia or Borduria visit?
-Will Arcadia (or Borduria) land on the Moon?
-Will every province certify its result?
+Will the mayor of Elm (or Oak) resign?
+Will every province and city certify its result?
+Will every province be in deficit on any day in May?
+Will more banks fail?
+Will Reyes win in at least 3 rounds?
+Will more people earn less than $5 a day?
+Will more banks fail in any month than in May?
+Will Reyes win the vote and the bill pass?
+Will the Elm dam collapse, killing at least 1,000 people, before June?
+Will tin reach its highest price in at least 10 years?
+Will the drug be legal in at least 3 provinces before 2031?
 Will only one candidate run?
 Will 3 provinces secede?
 Will a barrel of oil cost more than $100?
@@ -176,7 +213,6 @@ Will Ana Reyes resign unless she is pardoned?
 Will the total of any fund exceed its cap?
 Will the Greens win the city but lose the province?
 Will the talks be suspended until June?
-Will cases exceed 100 for 3 consecutive days?
 Will the candidate Greens nominate win the election?
 Will the man police say stole the painting face trial?
 Will the assembly censure, expel or fine a member?
