@@ -1,6 +1,12 @@
 """Set-up for Autocast's own processes. A user's process is left as it is."""
 
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+_SPAWNING = threading.Lock()
 
 
 class _WithoutPandas:
@@ -21,3 +27,17 @@ def keep_pandas_out_of_arrow() -> None:
         pa.array([0])
     finally:
         sys.meta_path.remove(blocker)
+
+
+@contextmanager
+def script_hidden() -> Iterator[None]:
+    """Spawn processes in this block, or each would run the caller's script again.
+
+    A script with no `__main__` guard would then wait for ever for a lock that it holds itself.
+    """
+    with _SPAWNING:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = script

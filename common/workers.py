@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from queue import LifoQueue
 
-from autocast.common.startup import keep_pandas_out_of_arrow
+from autocast.common.startup import keep_pandas_out_of_arrow, script_hidden
 from autocast.common.work import Attempt, Outcome, Stage
 
 # A forked child of a process with a live JVM hangs.
@@ -78,7 +78,11 @@ class WorkerPool:
         try:
             if self._closed:
                 raise RuntimeError("The worker pool is closed.")
-            worker = worker or ProcessPoolExecutor(1, _SPAWN, _start_worker, (self._lifeline,))
+            if worker is None:
+                worker = ProcessPoolExecutor(1, _SPAWN, _start_worker, (self._lifeline,))
+                with script_hidden():
+                    # An executor spawns its process when it is first given work.
+                    worker.submit(os.getpid)
             return worker.submit(attempt.run).result()
         except BrokenProcessPool:
             worker = None

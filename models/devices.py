@@ -18,6 +18,7 @@ from accelerate.utils import gather_object
 from torch.multiprocessing.spawn import start_processes
 
 from autocast.common.progress import track
+from autocast.common.startup import script_hidden
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -98,7 +99,10 @@ def run_on_processes(work: Callable[[], None], processes: int | None) -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         meeting_place = Path(folder, "group").as_uri()
-        start_processes(_join_group, (processes, meeting_place, work), processes)  # type: ignore[no-untyped-call]
+        with script_hidden():
+            group = start_processes(_join_group, (processes, meeting_place, work), processes, False)  # type: ignore[no-untyped-call]
+        while not group.join():
+            continue
 
 
 def _join_group(rank: int, processes: int, meeting_place: str, work: Callable[[], None]) -> None:
