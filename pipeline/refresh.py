@@ -19,12 +19,12 @@ _UNIT = "latest"
 
 
 def days_to_refresh(store: Store, today: date) -> list[date]:
-    """This month and last, every day since the last refresh, and all that is pending.
+    """Every day since the month before the last refresh began, and all that is pending.
 
     Common Crawl uploads files late, so even days that were built may have gained some.
     """
-    start_of_last_month = (today.replace(day=1) - ONE_DAY).replace(day=1)
-    first = min(start_of_last_month, (last_refresh(store) or today) - ONE_DAY)
+    since = min(last_refresh(store) or today, today)
+    first = (since.replace(day=1) - ONE_DAY).replace(day=1)
     return sorted({*days_between(first, today), *pending_days(store)})
 
 

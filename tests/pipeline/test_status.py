@@ -92,4 +92,5 @@ def test_a_refresh_covers_two_months_and_every_missed_night(store):
     days = days_to_refresh(store, on("2020-01-10"))
     assert (days[0], days[-1], len(days)) == (on("2019-12-01"), on("2020-01-10"), 41)
     record_refresh(store, on("2020-01-10"))
-    assert days_to_refresh(store, on("2020-06-15"))[0] == on("2020-01-09")
+    # A file of 5 January may have been uploaded on the 12th.
+    assert days_to_refresh(store, on("2020-06-15"))[0] == on("2019-12-01")
