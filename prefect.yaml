@@ -17,25 +17,27 @@ deployments:
     concurrency_limit:
       limit: 1
       collision_strategy: CANCEL_NEW
-    work_pool:
+    work_pool: &cpu
       name: cpu
+      job_variables: &in_the_workers_folder
+        # Or else a relative root would lie in a folder that Prefect deletes after the run.
+        working_dir: .
 
   - name: range
     entrypoint: autocast.flows.build.rebuild
     description: Build every stage for a range of days.
-    work_pool:
-      name: cpu
+    work_pool: *cpu
 
   - name: split
     entrypoint: autocast.flows.releasing.release
     description: Create a release, and hand it to the training deployment.
     parameters:
       hand_off_to: train/gpu
-    work_pool:
-      name: cpu
+    work_pool: *cpu
 
   - name: gpu
     entrypoint: autocast.flows.training.train
     description: Rerank a release's articles, then train and score the models.
     work_pool:
       name: gpu
+      job_variables: *in_the_workers_folder

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,7 @@ from autocast.cli import (
     release,
     status,
 )
+from autocast.cli.demo import demo
 from autocast.cli.options import Root
 from autocast.cli.output import printable
 from autocast.cli.report import report
@@ -31,9 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 corpus.app.command()(takedown)
-app.command()(index.search)
-app.command()(report)
-app.add_typer(flows.app)
+for command in (demo, flows.refresh, flows.rebuild, index.search, report):
+    app.command()(command)
 app.add_typer(status.app)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(questions.app, name="questions")
@@ -44,8 +45,21 @@ app.add_typer(intervals.app, name="intervals")
 app.add_typer(proficiency.app, name="proficiency")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"autocast {version('autocast')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+]
+
+
 @app.callback()
-def before_any_command(root: Root = None) -> None:
+def before_any_command(root: Root = None, version: Version = False) -> None:
     """Build a living forecasting benchmark, in which nothing from the future reaches a forecast."""
     if root is not None:
         os.environ["AUTOCAST_ROOT"] = root

@@ -15,7 +15,7 @@ from autocast.flows.runner import task_runner
 from autocast.pipeline.refresh import days_to_refresh, record_refresh
 
 
-@flow
+@flow(flow_run_name="rebuild {first} to {last}")
 def rebuild(
     first: date,
     last: date,

@@ -30,7 +30,7 @@ def demo(root: str = DEFAULT_ROOT) -> list[Report]:
         # One worker, because a second JVM would take longer to start than the work does.
         reports += rebuild(sample.first_day, sample.last_day, folder, False, root, workers=1)
         reports += conclude([build_dataset(store, [write_quantities(Path(folder, "sample.csv"))])])
-    reports += release(RELEASE, sample.cutoff, sample.last_day, root=root)
+    reports += release(RELEASE, sample.cutoff, sample.last_day, root=root, workers=1)
     if has_extra("models"):
         reports += train(RELEASE, "tiny", root)
     return reports

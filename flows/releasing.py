@@ -5,7 +5,7 @@ from datetime import date
 from prefect import flow
 from prefect.deployments.flow_runs import run_deployment
 
-from autocast.common.settings import open_store
+from autocast.common.settings import open_existing_store
 from autocast.common.work import Report
 from autocast.flows import stages
 from autocast.flows.reporting import conclude
@@ -14,19 +14,22 @@ from autocast.models.presets import DEFAULT_PRESET, resolve_settings
 from autocast.pipeline.releasing import create_release
 
 
-@flow
+@flow(flow_run_name="release {name}")
 def release(
     name: str,
     cutoff: date,
     until: date | None = None,
     assume_resolved_after: int | None = None,
+    *,
+    hold_back: bool = False,
+    include_text: bool = False,
+    keep_near_identical: bool = False,
+    exclude_tests_of: list[str] | None = None,
+    exclude_earlier_tests: bool = False,
     hand_off_to: str | None = None,
     preset: str = DEFAULT_PRESET,
     root: str | None = None,
     workers: int | None = None,
-    hold_back: bool = False,
-    include_text: bool = False,
-    exclude_earlier_tests: bool = False,
 ) -> list[Report]:
     """Bring retrieval up to date and seal the release.
 
@@ -34,7 +37,7 @@ def release(
     """
     # A mistyped preset should fail here, and not later on the GPU.
     resolve_settings("fid-static", preset, {})
-    store = open_store(root)
+    store = open_existing_store(root)
     with task_runner(workers):
         reports = stages.questions(False, root) + stages.shards(root) + stages.retrieval(root)
     created = create_release(
@@ -45,6 +48,8 @@ def release(
         assume_resolved_after,
         hold_back=hold_back,
         include_text=include_text,
+        keep_near_identical=keep_near_identical,
+        exclude_tests_of=exclude_tests_of or (),
         exclude_earlier_tests=exclude_earlier_tests,
     )
     if hand_off_to:

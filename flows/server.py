@@ -13,11 +13,15 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.request import getproxies, proxy_bypass
 
 from autocast.common.collector import collector_paused
 from autocast.common.errors import AutocastError
 
+_HOST = "127.0.0.1"
 _SECONDS_TO_START = 300
 _SECONDS_TO_STOP = 3
 
@@ -32,7 +36,7 @@ class Server:
     @classmethod
     def start(cls) -> "Server":
         """It listens at once on loopback, and answers some seconds later."""
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_server((_HOST, 0)) as listener:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
                 stdin=subprocess.PIPE,
@@ -40,7 +44,7 @@ class Server:
                 pass_fds=[listener.fileno()],
                 start_new_session=True,
             )
-            return cls(f"http://127.0.0.1:{listener.getsockname()[1]}/api", process)
+            return cls(f"http://{_HOST}:{listener.getsockname()[1]}/api", process)
 
     def wait(self) -> None:
         import httpx
@@ -57,19 +61,40 @@ class Server:
         self.process.communicate()
 
 
-def ensure_server() -> Server | None:
-    """Start a server and point Prefect at it, unless Prefect's settings already name one."""
+@contextmanager
+def connected_server() -> Iterator[None]:
+    """Start a server unless Prefect's settings name one. It answers once the block has ended."""
+    wait = _greet_named_server if _api_url() else _start_own_server().wait
+    yield
+    wait()
+
+
+def _start_own_server() -> Server:
     from prefect.context import refresh_global_settings_context
 
-    if _api_url():
-        return None
     server = Server.start()
     # Registered before Prefect's own, so it runs after they have sent the last logs and events.
     atexit.register(server.stop)
     _own_urls.add(server.url)
     os.environ["PREFECT_API_URL"] = server.url
+    if not proxy_bypass(_HOST):
+        os.environ["no_proxy"] = f"{getproxies().get('no', '')},{_HOST}".lstrip(",")
     refresh_global_settings_context()
     return server
+
+
+def _greet_named_server() -> None:
+    import httpx
+    from prefect.client.orchestration import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except httpx.HTTPError as error:
+        raise AutocastError(
+            "The Prefect server that PREFECT_API_URL or your Prefect profile names did not answer "
+            f"({str(error).splitlines()[0]}). Start it, or unset that to run without one."
+        ) from None
 
 
 def has_standing_server() -> bool:

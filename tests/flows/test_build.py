@@ -2,10 +2,12 @@ import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
+import pytest
+
 from autocast.common.schemas import ARTICLES
 from autocast.pipeline.sql import query
 from autocast.questions.imports import import_questions
-from tests.support import REPOSITORY, json_lines, require_models_extra, wait_until
+from tests.support import REPOSITORY, free_port, json_lines, require_models_extra, wait_until
 
 
 def test_a_rebuild_goes_on_past_a_damaged_file_and_a_broken_stage_and_mends_them(
@@ -41,8 +43,27 @@ def test_a_rebuild_goes_on_past_a_damaged_file_and_a_broken_stage_and_mends_them
     store.delete_folder("locks/questions.lock")
     mended = json_lines(cli(*command, "--json", env=prefect.env).stdout)
     assert mended[0]["built"] == [damaged.name]
+    assert "No platform has credentials" in mended[2]["notes"][0]
     assert [day.day for day in ARTICLES.digests(store)] == [1, 2, 3, 4]
     assert list(query(store, "SELECT count(DISTINCT day) AS n FROM retrieved")) == [{"n": 3}]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        ("PREFECT_API_URL", "http://127.0.0.1:{port}/api", "Start it, or unset that"),
+        ("AUTOCAST_LANGUAGES", "english", "Bad setting. AUTOCAST_LANGUAGES"),
+    ],
+)
+def test_a_bad_setting_is_named_before_any_work(
+    cli, store, sample, tmp_path, variable, value, message
+):
+    env = {variable: value.format(port=free_port()), "PREFECT_HOME": str(tmp_path / "prefect")}
+    refused = cli("refresh", "--source", sample.source, env=env, check=False)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert message in refused.stderr
+    assert "Traceback" not in refused.stderr
+    assert not store.exists("manifests")
 
 
 def test_deployments_refresh_then_release_and_hand_off_to_the_gpu_pool(
@@ -51,7 +72,8 @@ def test_deployments_refresh_then_release_and_hand_off_to_the_gpu_pool(
     require_models_extra()
     import_questions(store, [sample.questions])
     shutil.copy(REPOSITORY / "prefect.yaml", tmp_path)
-    settings = {"AUTOCAST_ROOT": store.root, "AUTOCAST_SOURCE": str(sample.source)}
+    # By default Prefect would resolve this root in a folder that it deletes after the run.
+    settings = {"AUTOCAST_ROOT": "store", "AUTOCAST_SOURCE": str(sample.source)}
     worker = partial(prefect.running, "worker", "start", "--type", "process", cwd=tmp_path)
 
     def start(name, /, **parameters):
@@ -75,6 +97,7 @@ def test_deployments_refresh_then_release_and_hand_off_to_the_gpu_pool(
 
         start("refresh/nightly", today=str(sample.last_day), workers=1)
         finished_run("nightly")
+        assert len(ARTICLES.digests(store)) == (sample.last_day - sample.first_day).days + 1
         start("release/split", name="r1", cutoff=str(sample.cutoff), preset="tiny")
         assert finished_run("split")["work_pool_name"] == "cpu"
         training = finished_run("gpu")
@@ -82,4 +105,3 @@ def test_deployments_refresh_then_release_and_hand_off_to_the_gpu_pool(
     assert training["work_pool_name"] == "gpu"
     made = prefect.post("artifacts/filter", {"flow_runs": {"id": {"any_": [training["id"]]}}})
     assert {"loss-fid-static", "loss-fid-temporal", "scores"} <= {each["key"] for each in made}
-    assert len(ARTICLES.digests(store)) == (sample.last_day - sample.first_day).days + 1

@@ -1,4 +1,5 @@
 import re
+from http.server import BaseHTTPRequestHandler
 
 from autocast.common.extras import has_extra
 from tests.flows.processes import processes_with
@@ -6,8 +7,10 @@ from tests.support import snapshot
 from tests.synthetic import on, put_articles
 
 
-def test_the_demo_runs_on_an_embedded_server_and_again_changes_no_byte(cli, store, tmp_path):
-    env = {"PREFECT_HOME": str(tmp_path / "prefect")}
+def test_the_demo_runs_on_its_own_server_and_again_changes_no_byte(cli, store, serve, tmp_path):
+    env = {"PREFECT_HOME": str(tmp_path / "prefect"), "AUTOCAST_LANGUAGES": "de"}
+    # A company's proxy cannot reach this machine's loopback. This one refuses every request.
+    env |= {"http_proxy": serve(BaseHTTPRequestHandler), "no_proxy": "intranet.example"}
     first = cli("demo", env=env)
     assert first.stderr == ""
     assert re.search(r"0\.\d+ +Fennow airship ferry passes its mooring trial", first.stdout)
