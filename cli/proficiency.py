@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from autocast.cli.options import Encoding, Json
 from autocast.cli.output import print_json, print_rows, print_text, printable
+
+if TYPE_CHECKING:
+    from autocast.models.proficiency.study import Study
 
 app = typer.Typer(no_args_is_help=True, help="Measure forecasters from their quantile forecasts.")
 
@@ -97,6 +100,8 @@ def score(
     from autocast.models.proficiency.scoring import score_forecasters
     from autocast.models.proficiency.study import read_groups
 
+    if forecasters and not group:
+        raise typer.BadParameter("Name its column with --group.", param_hint="--forecasters")
     scale, answers = Scale.load(fit), read_forecasts(forecasts, encoding).in_waves(_split(waves))
     groups = read_groups(forecasters or forecasts, group, answers, encoding) if group else None
     scores = score_forecasters(scale, answers, groups, keep_repeats)
@@ -138,18 +143,19 @@ def crowd(
     """Give the crowd's forecast of any items, weighted by proficiency, beside the plain median."""
     from autocast.common.spreadsheets import csv_bytes
     from autocast.models.proficiency.folders import protect_inputs
+    from autocast.models.proficiency.forecasts import spelt_as
     from autocast.models.proficiency.reading import read_forecasts
-    from autocast.models.proficiency.scale import Scale
+    from autocast.models.proficiency.scale import SCALE_FILE, Scale
     from autocast.models.proficiency.scoring import crowd_forecast, forecast_rows
 
     thetas = Scale.load(fit).thetas
     answers = read_forecasts(forecasts, encoding).in_waves(_split(waves))
     rows = forecast_rows(crowd_forecast(answers, thetas))
     if out:
-        protect_inputs([out], [forecasts])
+        protect_inputs([out], [forecasts, fit / SCALE_FILE])
         out.write_bytes(csv_bytes(rows))
     print_rows(rows, as_json)
-    if new := len(set(answers.forecasters) - thetas.keys()):
+    if new := len(set(spelt_as(answers.forecasters, thetas)) - thetas.keys()):
         _note(
             [f"{new:,} of {len(answers.forecasters):,} are not in the fit, and count as average."]
         )
@@ -200,7 +206,7 @@ def _load(
     where: list[str] | None,
     group: str | None,
     encoding: str,
-) -> Any:
+) -> "Study":
     from autocast.models.proficiency.study import load_study
 
     if bare := [condition for condition in where or () if "=" not in condition]:

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from autocast.common.errors import AutocastError
 
-_MODULES = {"models": ("torch", "transformers", "accelerate"), "cluster": ("prefect_dask",)}
+_MODULES = {
+    "models": ("torch", "transformers", "accelerate"),
+    "cluster": ("prefect_dask",),
+    "posterior": ("nutpie", "arviz"),
+}
 
 
 def has_extra(extra: str) -> bool:

@@ -10,9 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from autocast.common.errors import AutocastError
+from autocast.common.extras import require_extra
 from autocast.models.proficiency import sscores
 from autocast.models.proficiency.abilities import Abilities, NotConvergedError, estimate_abilities
-from autocast.models.proficiency.forecasts import Floats, Forecasts, listed, split_by
+from autocast.models.proficiency.forecasts import Floats, listed, split_by
 from autocast.models.proficiency.information import authors_information, fisher_information
 from autocast.models.proficiency.likelihood import LOG_A, LOG_D, LOG_DF, LOG_SIGMA, PARAMETERS, B
 from autocast.models.proficiency.marginal import Problem, fit_marginal
@@ -102,6 +103,8 @@ def fit_proficiency(
 
     Raises `NotConvergedError` rather than return a doubtful fit.
     """
+    if draws is not None:
+        require_extra("posterior")
     study = _without_thin_items(study if keep_repeats else study.first_answers())
     forecasts = study.forecasts
     labels = [study.groups.get(name, "") for name in forecasts.forecasters]
@@ -151,15 +154,11 @@ def fit_proficiency(
     return Fit(scale, score_outcomes(scale, study, abilities), posterior)
 
 
-def thin_items(forecasts: Forecasts) -> list[str]:
-    first = forecasts.first_answers()
-    counts = np.bincount(first.item[first.starts])
-    return [first.items[each] for each in np.flatnonzero(counts < MIN_FORECASTERS_AN_ITEM)]
-
-
 def _without_thin_items(study: Study) -> Study:
     """Theta measures closeness to the crowd, so an item needs a crowd."""
-    forecasts, thin = study.forecasts, thin_items(study.forecasts)
+    forecasts, first = study.forecasts, study.forecasts.first_answers()
+    counts = np.bincount(first.item[first.starts])
+    thin = [first.items[each] for each in np.flatnonzero(counts < MIN_FORECASTERS_AN_ITEM)]
     if thin == forecasts.items:
         raise AutocastError(
             f"A fit needs items that {MIN_FORECASTERS_AN_ITEM} or more forecasters answered. "

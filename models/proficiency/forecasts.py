@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -109,6 +109,12 @@ def mean_by(index: Indices, values: Floats, length: int) -> Floats:
 def listed(names: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(name[:40] for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def spelt_as(names: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """Names that differ only in case are one, spelt as in `known` or else as it first appears."""
+    spellings = {name.casefold(): name for name in known}
+    return [spellings.setdefault(name.casefold(), name) for name in names]
 
 
 def require_known(kind: str, wanted: Collection[str], known: Sequence[str]) -> None:

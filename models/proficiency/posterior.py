@@ -10,24 +10,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from autocast.common.errors import AutocastError
 from autocast.models.proficiency.abilities import NotConvergedError, Quadrature
 from autocast.models.proficiency.forecasts import Floats, sum_by
 from autocast.models.proficiency.likelihood import PARAMETERS, ItemValues, Likelihood
 from autocast.models.proficiency.marginal import MarginalFit, Problem, slopes_at_nodes
 
-try:
-    with warnings.catch_warnings():
-        # ArviZ announces its next version once a day.
-        warnings.simplefilter("ignore", FutureWarning)
-        import arviz
-        from nutpie import sample
-        from nutpie.compiled_pyfunc import from_pyfunc
-except ModuleNotFoundError as error:
-    raise AutocastError(
-        f"Sampling the posterior needs {error.name}. Install the `posterior` extra, "
-        "as with `uv sync --extra posterior`, or fit without --posterior."
-    ) from None
+with warnings.catch_warnings():
+    # ArviZ announces its next version once a day.
+    warnings.simplefilter("ignore", FutureWarning)
+    import arviz
+    from nutpie import sample
+    from nutpie.compiled_pyfunc import from_pyfunc
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

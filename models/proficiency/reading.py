@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autocast.common.cells import infer_decimal_comma, parse_number
+from autocast.common.cells import parse_number
 from autocast.common.errors import AutocastError
-from autocast.common.spreadsheets import from_text_cell
-from autocast.common.tabular import Columns, Row, read_rows
+from autocast.common.tabular import Columns, Row
 from autocast.models.proficiency.forecasts import (
     Floats,
     Forecasts,
@@ -23,24 +21,12 @@ from autocast.models.proficiency.forecasts import (
     listed,
     run_numbers,
     run_starts,
+    spelt_as,
 )
+from autocast.models.proficiency.inputs import FORECASTER, ITEM, flat_rows, parse_name, parse_values
 
 MAX_LEVELS = 200
-# Squares of larger values, once scaled, could overflow.
-MAX_SIZE = 1e100
 
-FORECASTER = ["forecaster id", "person", "person id", "participant", "participant id", "subject"]
-FORECASTER += [
-    "subject id",
-    "respondent",
-    "respondent id",
-    "user",
-    "user id",
-    "model",
-    "name",
-    "id",
-]
-ITEM = ["item id", "question id", "question"]
 _ALIASES = {
     "forecaster": FORECASTER,
     "item": ITEM,
@@ -48,8 +34,6 @@ _ALIASES = {
     "quantile": ["quantile level", "percentile", "level", "q", "p", "probability"],
     "value": ["forecast", "response", "estimate", "prediction", "answer"],
 }
-_NESTED = {list, dict}
-_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 _LEVEL = r"(?:(?:q|p|x|quantile|percentile|pct)[ _]?)?(\d*[.,]?\d+(?:e-\d\d?)?)"
 _LEVEL += r"(?:st|nd|rd|th)? ?(%|percentile)?"
 _LEVEL_COLUMN = re.compile(rf"(?:(.+?)[ _:/-]+)??(?:{_LEVEL}|median)", re.IGNORECASE)
@@ -57,8 +41,11 @@ _LEVEL_COLUMN = re.compile(rf"(?:(.+?)[ _:/-]+)??(?:{_LEVEL}|median)", re.IGNORE
 
 def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
     """Read a row for each value, for each answer (q05, q25…) or for each forecaster (gas_q05…)."""
-    places, people, items, waves, levels, cells = _read_columns(path, encoding)
-    value = parse_values(path, places, cells)
+    columns = Columns(_ALIASES, ["forecaster"], others=lambda name: bool(_level_column(name)))
+    table = flat_rows(path, columns, encoding)
+    sample = list(islice(table, MAX_LEVELS))
+    places, people, items, waves, levels, cells = _long_columns(chain(sample, table))
+    value = parse_values(path, places, cells, sample)
     if np.isnan(value).all():
         raise AutocastError(
             f"{path} holds no forecast. It needs the columns forecaster, item, quantile and value; "
@@ -94,43 +81,9 @@ def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
     return forecasts.where(np.ones(len(forecasts), dtype=bool))
 
 
-def good_rows(path: Path, columns: Columns, encoding: str) -> Iterator[Row]:
-    for row in read_rows(path, columns, encoding):
-        if row.error:
-            raise AutocastError(f"{path}, {row.place}: {row.error}.")
-        if not _NESTED.isdisjoint(map(type, row.values.values())):
-            raise AutocastError(f"{path}, {row.place}: a cell holds a list. Give one value a cell.")
-        yield row
-
-
-def parse_name(cell: object) -> str:
-    """A column of ids that has a blank is saved by pandas as 17.0."""
-    text = "" if cell is None else unicodedata.normalize("NFC", " ".join(str(cell).split()))
-    return re.sub(r"^(\d+)\.0$", r"\1", from_text_cell(text))
-
-
-def parse_values(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Floats:
-    """NaN for no answer. A percent sign is a unit, like a currency sign: 4.2% is 4.2."""
-    distinct = dict.fromkeys(cells, np.nan)
-    decimal_comma = infer_decimal_comma(distinct)
-    for cell in distinct:
-        text = cell.strip().removesuffix("%") if isinstance(cell, str) else cell
-        try:
-            is_absent = cell is None or str(text).casefold() in _NO_ANSWER
-            distinct[cell] = number = np.nan if is_absent else parse_number(text, decimal_comma)
-            if abs(number) > MAX_SIZE:
-                raise ValueError(f"{cell} is beyond the limit of {MAX_SIZE:g}")
-        except ValueError as error:
-            place = places[cells.index(cell)]
-            raise AutocastError(
-                f"{path}, {place}: {error}. Correct it or leave it blank."
-            ) from None
-    return np.fromiter(map(distinct.__getitem__, cells), float, len(cells))
-
-
-def _read_columns(path: Path, encoding: str) -> list[list[Any]]:
+def _long_columns(table: Iterable[Row]) -> list[list[Any]]:
     """Equal cells share one object, since a long table repeats nearly all of its text."""
-    records, seen = _records(path, encoding), dict[Any, Any]()
+    records, seen = _records(table), dict[Any, Any]()
     places, *columns = (list[Any]() for _ in range(6))
     while batch := list(islice(records, 256)):
         new_places, *new_columns = zip(*batch, strict=True)
@@ -140,10 +93,9 @@ def _read_columns(path: Path, encoding: str) -> list[list[Any]]:
     return [places, *columns]
 
 
-def _records(path: Path, encoding: str) -> Iterator[tuple[Any, ...]]:
+def _records(table: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
     """Place, forecaster, item, wave, level and value."""
-    columns = Columns(_ALIASES, ["forecaster"], others=lambda name: bool(_level_column(name)))
-    for row in good_rows(path, columns, encoding):
+    for row in table:
         forecaster, item, wave, level, value, *wide = row.values.values()
         if not wide or (level is not None and value is not None):
             yield row.place, forecaster, item, wave, level, value
@@ -172,7 +124,7 @@ def _parse_levels(path: Path, places: Sequence[str], cells: Sequence[Any]) -> Fl
     """Levels are percentages if any of them is over 1."""
     texts = {cell: _level_column(str(cell)) for cell in dict.fromkeys(cells)}
     written = {cell: each[1] for cell, each in texts.items() if each and not each[0]}
-    levels = {cell: parse_number(text, decimal_comma=True) for cell, text in written.items()}
+    levels = {cell: parse_number(text, "," in text) for cell, text in written.items()}
     bare = [cell for cell, text in written.items() if "%" not in text]
     if any(levels[cell] > 1 for cell in bare):
         levels |= {cell: levels[cell] / 100 for cell in bare}
@@ -209,7 +161,8 @@ def _natural_order(name: str) -> list[Any]:
 
 
 def _number(cells: Sequence[Any], order: Callable[[str], list[Any]]) -> tuple[list[str], Indices]:
-    name_of = {cell: parse_name(cell) for cell in dict.fromkeys(cells)}
+    distinct = dict.fromkeys(cells)
+    name_of = dict(zip(distinct, spelt_as(map(parse_name, distinct)), strict=True))
     names = sorted(dict.fromkeys(name_of.values()), key=order)
     position = {name: number for number, name in enumerate(names)}
     number_of = {cell: position[name] for cell, name in name_of.items()}

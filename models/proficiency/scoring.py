@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,14 @@ import numpy as np
 from autocast.common.errors import AutocastError
 from autocast.models.proficiency import sscores
 from autocast.models.proficiency.abilities import Abilities, estimate_abilities
-from autocast.models.proficiency.forecasts import Floats, Forecasts, listed, run_starts, split_by
+from autocast.models.proficiency.forecasts import (
+    Floats,
+    Forecasts,
+    listed,
+    run_starts,
+    spelt_as,
+    split_by,
+)
 from autocast.models.proficiency.scale import Scale
 from autocast.models.proficiency.study import Study
 
@@ -59,6 +66,8 @@ def score_forecasters(
     keep_repeats: bool = False,
 ) -> Scores:
     """Each forecaster's scores depend on the scale and on their own answers alone."""
+    forecasts = replace(forecasts, items=spelt_as(forecasts.items, scale.items))
+    groups = groups and dict(zip(groups, spelt_as(groups.values(), scale.group_means), strict=True))
     unknown = [name for name in forecasts.items if name not in scale.items]
     if unknown == forecasts.items:
         raise AutocastError(
@@ -102,7 +111,7 @@ def crowd_forecast(forecasts: Forecasts, thetas: Mapping[str, float]) -> Forecas
 
     A weight is exp(2·theta), the model's precision where a is 1. Someone with no theta has 0.
     """
-    theta = np.array([thetas.get(name, 0.0) for name in forecasts.forecasters])
+    theta = np.array([thetas.get(name, 0.0) for name in spelt_as(forecasts.forecasters, thetas)])
     weights = np.exp(2 * theta)[forecasts.forecaster]
     usual = sscores.usual_levels(forecasts)
     cells = [

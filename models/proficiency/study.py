@@ -15,16 +15,11 @@ from autocast.models.proficiency.forecasts import (
     Forecasts,
     listed,
     require_known,
+    spelt_as,
     split_by,
 )
-from autocast.models.proficiency.reading import (
-    FORECASTER,
-    ITEM,
-    good_rows,
-    parse_name,
-    parse_values,
-    read_forecasts,
-)
+from autocast.models.proficiency.inputs import FORECASTER, ITEM, flat_rows, parse_name, parse_values
+from autocast.models.proficiency.reading import read_forecasts
 
 _ITEM_COLUMNS = {
     "item": [*ITEM, "id", "name"],
@@ -92,8 +87,8 @@ def load_study(
     """`where` keeps the items whose columns have these values; `group` is a forecasters' column."""
     if forecasters and not group:
         raise AutocastError(f"Name the column of {forecasters} to use, with --group.")
-    known, unwanted = _read_items(items, where or {}, encoding)
     answers = read_forecasts(forecasts, encoding)
+    known, unwanted = _read_items(items, answers, where or {}, encoding)
     require_known("item", [*only_items, *skip_items], answers.items)
     answers = answers.in_waves(waves)
     answers = answers.on_items(set(only_items or answers.items) - set(skip_items) - unwanted)
@@ -101,7 +96,7 @@ def load_study(
         raise AutocastError(
             f"{items} has no row for {listed(unknown)}. Add rows, or use --skip-items."
         )
-    series_sds = _read_series(series, encoding) if series else {}
+    series_sds = _read_series(series, answers, encoding) if series else {}
     described = {
         name: _describe(name, *known[name], series_sds, answers.level[rows], answers.value[rows])
         for name, rows in zip(answers.items, split_by(answers.item), strict=True)
@@ -117,9 +112,10 @@ def load_study(
 
 def read_groups(path: Path, column: str, forecasts: Forecasts, encoding: str) -> dict[str, str]:
     columns = Columns({"forecaster": FORECASTER, column: []}, ["forecaster", column])
+    rows = list(flat_rows(path, columns, encoding))
+    names = _names(rows, "forecaster", forecasts.forecasters)
     groups: dict[str, str] = {}
-    for row in good_rows(path, columns, encoding):
-        name, group = parse_name(row.values["forecaster"]), parse_name(row.values[column])
+    for row, name, group in zip(rows, names, _names(rows, column), strict=True):
         if group and groups.setdefault(name, group) != group:
             raise AutocastError(f"{path}, {row.place}: {name} is in two groups. Keep one.")
     if absent := [name for name in forecasts.forecasters if name not in groups]:
@@ -128,15 +124,18 @@ def read_groups(path: Path, column: str, forecasts: Forecasts, encoding: str) ->
 
 
 def _read_items(
-    path: Path, where: Mapping[str, str], encoding: str
+    path: Path, forecasts: Forecasts, where: Mapping[str, str], encoding: str
 ) -> tuple[dict[str, tuple[float | None, float | None]], set[str]]:
     """Each item's resolution and SD, and the items that `where` rules out."""
     columns = Columns(dict.fromkeys(where, ()) | _ITEM_COLUMNS, ["item", "resolution", *where])
-    rows = list(good_rows(path, columns, encoding))
+    rows = list(flat_rows(path, columns, encoding))
     known: dict[str, tuple[float | None, float | None]] = {}
     unwanted = set()
-    for row, numbers in zip(rows, _numbers(path, rows, ["resolution", "hist_sd"]), strict=True):
-        name = parse_name(row.values["item"])
+    names, table = (
+        _names(rows, "item", forecasts.items),
+        _numbers(path, rows, ["resolution", "hist_sd"]),
+    )
+    for row, name, numbers in zip(rows, names, table, strict=True):
         if not name:
             raise AutocastError(f"{path}, {row.place}: the item has no name. Fill it in.")
         resolution, sd = (None if np.isnan(number) else float(number) for number in numbers)
@@ -147,20 +146,25 @@ def _read_items(
     return known, unwanted
 
 
-def _read_series(path: Path, encoding: str) -> dict[str, float]:
+def _read_series(path: Path, forecasts: Forecasts, encoding: str) -> dict[str, float]:
     columns = Columns({"item": ITEM, "value": ["observation"]}, ["item", "value"])
-    rows = list(good_rows(path, columns, encoding))
+    rows = list(flat_rows(path, columns, encoding))
     series: dict[str, list[float]] = {}
-    for row, (value,) in zip(rows, _numbers(path, rows, ["value"]), strict=True):
+    names = _names(rows, "item", forecasts.items)
+    for name, (value,) in zip(names, _numbers(path, rows, ["value"]), strict=True):
         if not np.isnan(value):
-            series.setdefault(parse_name(row.values["item"]), []).append(value)
+            series.setdefault(name, []).append(value)
     return {name: float(np.std(v, ddof=1)) if len(v) > 1 else 0.0 for name, v in series.items()}
+
+
+def _names(rows: Sequence[Row], column: str, known: Sequence[str] = ()) -> list[str]:
+    return spelt_as((parse_name(row.values[column]) for row in rows), known)
 
 
 def _numbers(path: Path, rows: Sequence[Row], names: Sequence[str]) -> Floats:
     places = [row.place for row in rows for _ in names]
     cells = [row.values[name] for row in rows for name in names]
-    return parse_values(path, places, cells).reshape(-1, len(names))
+    return parse_values(path, places, cells, rows).reshape(-1, len(names))
 
 
 def _describe(

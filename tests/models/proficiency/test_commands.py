@@ -81,6 +81,12 @@ def test_a_users_table_is_never_replaced(folder, items, out, message):
     assert (folder / out / "items.csv").read_bytes() == before
 
 
+def test_a_table_of_forecasters_is_not_silently_unused(folder):
+    forecasts = folder / "forecasts.csv"
+    with pytest.raises(AssertionError, match="Name its column"):
+        run("score", forecasts, "--fit", folder / "fit", "--forecasters", forecasts)
+
+
 def test_the_command_fails_with_a_message(cli, tmp_path):
     done = cli("proficiency", "information", "--fit", tmp_path, check=False)
     assert (done.returncode, "has no scale.json" in done.stderr) == (1, True)

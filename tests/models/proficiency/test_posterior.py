@@ -1,4 +1,3 @@
-import importlib.util
 import sys
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from autocast.common.errors import AutocastError
+from autocast.common.extras import has_extra
 from autocast.models.proficiency.abilities import NotConvergedError
 from autocast.models.proficiency.fitting import fit_proficiency
 from autocast.models.proficiency.folders import write_fit
@@ -13,7 +13,7 @@ from autocast.models.proficiency.marginal import Problem, fit_marginal
 from tests.models.proficiency.simulation import read_csv, simulate
 from tests.support import unavailable
 
-if importlib.util.find_spec("nutpie") is None:
+if not has_extra("posterior"):
     unavailable("the `posterior` extra is not installed")
 
 STUDY = simulate(people=40, items=3, df=5.0, lead=0.5).study
@@ -63,7 +63,6 @@ def test_chains_are_added_until_there_are_enough_draws(monkeypatch):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "autocast.models.proficiency.posterior", raising=False)
     monkeypatch.setitem(sys.modules, "arviz", None)
     with pytest.raises(AutocastError, match="`posterior` extra"):
         fit_proficiency(STUDY, draws=100)

@@ -45,6 +45,20 @@ def test_long_and_wide_forms(tmp_path, text):
     assert read(save(tmp_path, text)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("text", "level", "value"),
+    [
+        (HEADER + "Ada,gas,50,3.142", 0.5, 3.142),
+        (HEADER + 'Ada,gas,0.5,"3,142"', 0.5, 3142),
+        (HEADER + "Ada,gas,97.500,1", 0.975, 1),
+        (HEADER + "Ada,gas,0.025,1", 0.025, 1),
+        (HEADER.replace(",", ";") + "Ada;gas;0,5;3.142", 0.5, 3142),
+    ],
+)
+def test_three_digits_after_a_mark(tmp_path, text, level, value):
+    assert read(save(tmp_path, text)) == [("Ada", "gas", level, value)]
+
+
 @given(st.permutations(LONG + LONG[:2]))
 def test_order_and_exact_repeats_do_not_matter(tmp_path_factory, lines):
     assert read(save(tmp_path_factory.getbasetemp(), HEADER + "\n".join(lines))) == EXPECTED
@@ -66,7 +80,8 @@ def test_a_workbook_and_parquet(tmp_path):
     ("text", "message"),
     [
         (HEADER + "Ada,gas,0.5,lots", "line 2: 'lots' is not a number"),
-        (HEADER + 'Ada,gas,0.5,"1,200"', "thousands or decimals"),
+        (HEADER + 'Ada,gas,50,"1,200"', "thousands or decimals"),
+        ("forecaster;item;0.05;0.5\nAda;gas;900;1.200", "line 2: the point in '1.200' may mark"),
         (HEADER + "Ada,gas,0.5,1e200", "beyond the limit"),
         (HEADER + "Ada,gas,0.5,1,200", "line 2: it has more cells"),
         (HEADER + "Ada,gas,0,1", "not a quantile level"),
@@ -112,6 +127,17 @@ def test_an_sd_is_given_or_from_a_series_or_estimated_and_said_so(files, tmp_pat
     assert study.scaled()[:3].tolist() == [-2, -1, -1]
     assert [note[-8:] for note in study.notes] == ["for tin."] * 2
     assert study.groups == {"Ada": "red", "Bo": "red", "Cy": "blue"}
+
+
+def test_the_case_of_names_does_not_matter(files, tmp_path):
+    series = save(tmp_path, "item,value\noil,1\noil,3", "past.csv")
+    clean = load_study(*files, series=series, group="team")
+    files[0].write_text(files[0].read_text().replace("Bo,tin,2,red", "BO,Tin,2,Red"))
+    for path in (files[1], series):
+        path.write_text(path.read_text().upper())
+    study = load_study(*files, series=series, group="team")
+    assert (study.items, study.groups) == (clean.items, clean.groups)
+    assert forecast_rows(study.forecasts) == forecast_rows(clean.forecasts)
 
 
 @pytest.mark.parametrize(

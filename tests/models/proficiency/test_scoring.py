@@ -26,6 +26,14 @@ def test_a_forecaster_scored_alone_on_the_stored_scale_gets_the_fits_scores(fit,
     assert alone.forecaster_rows() == [pytest.approx(fit.scores.forecaster_rows()[7], abs=1e-3)]
 
 
+def test_items_and_groups_are_found_in_the_scale_in_any_case():
+    fit = fit_proficiency(study := simulate(people=40, items=3, lead=0.5).study)
+    forecasts = replace(study.forecasts, items=[name.upper() for name in study.forecasts.items])
+    groups = {name: group.title() for name, group in study.groups.items()}
+    scores = score_forecasters(fit.scale, forecasts, groups)
+    assert scores.abilities.theta == pytest.approx(fit.scores.abilities.theta, abs=1e-3)
+
+
 def test_items_that_the_scale_lacks_are_named(fit):
     wider = simulate(items=9).study.forecasts
     assert "Left out i8" in score_forecasters(fit.scale, wider).study.notes[0]
@@ -87,7 +95,7 @@ def test_the_crowd_follows_the_proficient_and_never_crosses():
     forecasts = simulate(people=4, items=1, levels=(0.25, 0.75)).study.forecasts
     forecasts = replace(forecasts, value=np.array([1.0, 2, 3, 4, 5, 6, 9, 8]))
     assert crowd_forecast(forecasts, {}).value.tolist() == [4, 5, 4, 5]
-    assert crowd_forecast(forecasts, {"p3": 1.0}).value.tolist() == [4, 5, 8, 9]
+    assert crowd_forecast(forecasts, {"P3": 1.0}).value.tolist() == [4, 5, 8, 9]
 
 
 def figures_of(study):
