@@ -58,3 +58,15 @@ def test_publishers_text_cannot_drive_the_terminal(cli, store):
 def test_output_is_utf8_whatever_the_locale(cli, store):
     put_articles(store, on("2020-01-01"), [{"text": "“Москва”"}])
     assert "“Москва”" in cli("sql", "FROM articles", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_long_table_has_a_line_for_each_row_and_is_not_held_back(cli, store):
+    put_articles(store, on("2020-01-01"), [{"text": "Hello"}])
+    # A day of year 12000 cannot be read, so the second batch of rows fails.
+    late = "CASE WHEN range = 10000 THEN TIMESTAMP '12000-01-01' END AS late"
+    sql = f"SELECT range AS n, 'Two\nlines\x1b' AS text, {late} FROM range(10001)"
+    done = cli("sql", sql, check=False)
+    names, _rule, *lines = done.stdout.splitlines()
+    assert names == "n     text        late"
+    assert (lines[0], lines[-1], len(lines)) == ("0     Two lines", "9999   Two lines", 10_000)
+    assert done.returncode == 1
