@@ -26,14 +26,15 @@ from autocast.flows.server import Server
 from benchmarks.scale_costs import print_unit_costs
 from benchmarks.scale_faults import Trials, fill_disk, kill
 from benchmarks.scale_manifests import FILES, write_history
+from benchmarks.scale_sample import PAGES_DAY, write_repeated_pages
 from benchmarks.targets import Target
 
 KILLS, FULL_DISKS = 100, 5
-WARC_BYTES = 1023 << 20
+# Of the file of real pages, to fill 1 GB.
+COPIES = 237
 # A real day has about 18, so here the command's start weighs more than it does in use.
 WARCS = 4
 
-_DAY = "2020-01-14"
 _REPOSITORY = Path(__file__).resolve().parent.parent
 # These need the tests' S3, Prefect and Dask servers, or are tests in the first place.
 _TESTS = {
@@ -52,9 +53,7 @@ class _Run:
 
 
 def run(data: Path) -> list[Target]:
-    # No account, store, cluster or server of the user's may be reached.
-    for name in [name for name in os.environ if name.startswith(("AUTOCAST_", "PREFECT_API_"))]:
-        del os.environ[name]
+    forget_users_settings()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         os.environ["PREFECT_HOME"] = str(folder / "prefect")
@@ -66,6 +65,12 @@ def run(data: Path) -> list[Target]:
             *scaling(data, folder / "workers"),
             *history(folder / "history"),
         ]
+
+
+def forget_users_settings() -> None:
+    """No account, store, cluster or server of the user's may be reached."""
+    for name in [name for name in os.environ if name.startswith(("AUTOCAST_", "PREFECT_API_"))]:
+        del os.environ[name]
 
 
 def recovery(folder: Path) -> list[Target]:
@@ -99,9 +104,9 @@ def scaling(data: Path, folder: Path) -> list[Target]:
     """Whole rebuilds against a standing Prefect server, as a deployment has."""
     server = Server.start()
     try:
-        source = _write_warcs(data, folder / "source")
+        source = write_repeated_pages(data, folder / "source", WARCS, COPIES)
         server.wait()
-        command = ["rebuild", "--from", _DAY, "--to", _DAY, "--source", str(source)]
+        command = ["rebuild", "--from", PAGES_DAY, "--to", PAGES_DAY, "--source", str(source)]
 
         def rebuild(workers: int) -> _Run:
             where = ["--workers", str(workers), "--root", str(folder / f"store-{workers}")]
@@ -117,7 +122,7 @@ def scaling(data: Path, folder: Path) -> list[Target]:
         raise RuntimeError("The two rebuilds did not do the same work.")
     pages = sum(one.rows[0]["counts"].values())
     print_text(
-        f"{WARCS} files of {WARC_BYTES >> 20:,} MiB, {pages:,} pages: {one.seconds:.0f} s on one "
+        f"{WARCS} files of 1 GB, {pages:,} pages: {one.seconds:.0f} s on one "
         f"worker and {two.seconds:.0f} s on two, where the command and Prefect's server used "
         f"{orchestration:.1f} CPU-seconds."
     )
@@ -125,20 +130,6 @@ def scaling(data: Path, folder: Path) -> list[Target]:
         Target("two workers' speed over one's", one.seconds / two.seconds, at_least=1.8),
         Target("orchestration, % of both cores", 50 * orchestration / two.seconds, at_most=5),
     ]
-
-
-def _write_warcs(data: Path, source: Path) -> Path:
-    pages = min((data / "news/pages").rglob(f"CC-NEWS-{_DAY.replace('-', '')}*"))
-    (month := source / pages.parent.relative_to(data / "news/pages")).mkdir(parents=True)
-    first, *others = (month / pages.name.replace("-00000", f"-{n:05}") for n in range(WARCS))
-    members = pages.read_bytes()
-    with first.open("wb") as file:
-        while file.tell() < WARC_BYTES:
-            file.write(members)
-        os.fsync(file.fileno())
-    for other in others:
-        other.hardlink_to(first)
-    return source
 
 
 def history(folder: Path) -> list[Target]:

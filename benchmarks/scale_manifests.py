@@ -35,12 +35,12 @@ _PAGES |= {"too_short": 900, "listing": 400, "no_text": 100}
 _SHARD_FILES = ("_0.cfe", "_0.cfs", "_0.si", "segments_1")
 
 
-def write_history(folder: Path, today: date) -> tuple[Store, Path]:
-    """The store, and a source whose listings hold nothing new."""
+def write_history(folder: Path, today: date, length: int = DAYS) -> tuple[Store, Path]:
+    """The store, and a source whose listings hold nothing new. Fewer days hold less of each."""
     store, source = Store(folder / "store"), folder / "source"
-    days = [today - timedelta(back) for back in reversed(range(DAYS))]
+    days = [today - timedelta(back) for back in reversed(range(length))]
     opened = {}
-    for number in range(FILES):
+    for number in range(FILES * length // DAYS):
         moment = start_of(days[0]) + timedelta(DAYS * number / FILES)
         name = f"CC-NEWS-{moment:%Y%m%d%H%M%S}-{number:05}.warc.gz"
         opened[f"crawl-data/CC-NEWS/{moment:%Y/%m}/{name}"] = moment.date()
@@ -89,7 +89,7 @@ def _record(store: Store, stage: str, jobs: list[Job], built: Callable[[str], Bu
 def _write_questions(file: Path, days: list[date]) -> Path:
     draw = random.Random(0)
     with file.open("w") as lines:
-        for number in range(QUESTIONS):
+        for number in range(QUESTIONS * len(days) // DAYS):
             opened_at = start_of(draw.choice(days))
             row = {
                 "question": f"Will the ferry of Fennow carry {number} passengers?",

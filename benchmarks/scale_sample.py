@@ -6,6 +6,7 @@ later days, so a file that arrives late turns articles that were kept into dupli
 
 import gzip
 import io
+import os
 import random
 import shutil
 from collections import defaultdict
@@ -29,6 +30,8 @@ from autocast.index.retrieval import retrieve
 from autocast.index.shards import build_shards
 from autocast.pipeline.sample import write_sample
 from autocast.questions.imports import import_questions
+
+PAGES_DAY = "2020-01-14"
 
 _PAGES_A_FILE = 4
 _SHARE_REPEATED = 0.3
@@ -84,6 +87,19 @@ def write_crawl(folder: Path, first: date, length: int) -> Crawl:
     write_listings(folder / "source", map(str, files))
     days = [first + timedelta(offset) for offset in range(length)]
     return Crawl(folder / "source", files, days, sample.questions)
+
+
+def write_repeated_pages(data: Path, source: Path, files: int, copies: int) -> Path:
+    """A source whose files each hold that many copies of the real pages of `PAGES_DAY`."""
+    pages = min((data / "news/pages").rglob(f"CC-NEWS-{PAGES_DAY.replace('-', '')}*"))
+    (month := source / pages.parent.relative_to(data / "news/pages")).mkdir(parents=True)
+    first, *others = (month / pages.name.replace("-00000", f"-{n:05}") for n in range(files))
+    with first.open("wb") as file:
+        file.writelines([pages.read_bytes()] * copies)
+        os.fsync(file.fileno())
+    for other in others:
+        other.hardlink_to(first)
+    return source
 
 
 def write_listings(source: Path, paths: Iterable[str]) -> None:
