@@ -12,6 +12,8 @@ from autocast.common.days import as_utc, start_of
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d{2})(?!\d)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# Between digits, a gap only ever sets off three: "3 4" is not 34.
+_DECORATION = re.compile(r"[$€£]|(?<!\d)[ '’]|[ '’](?!\d)|[ '’](?=\d{3}(?!\d))")
 _LONE_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -62,7 +64,7 @@ def parse_number(
 
     A lone 1,234 needs `decimal_comma`, and so does 1.234 from a row that `is_localised`.
     """
-    text = re.sub(r"[\s'’$€£]", "", str(cell)).replace("\N{MINUS SIGN}", "-")
+    text = _DECORATION.sub("", " ".join(str(cell).split())).replace("\N{MINUS SIGN}", "-")
     digits = text.removesuffix("%")
     if isinstance(cell, str):
         if decimal_comma is None:

@@ -214,5 +214,10 @@ class Store:
 def _connect(root: str) -> tuple[arrow_fs.FileSystem, str]:
     if "://" not in root:
         return arrow_fs.LocalFileSystem(), root
-    filesystem, base = arrow_fs.FileSystem.from_uri(root)
+    try:
+        filesystem, base = arrow_fs.FileSystem.from_uri(root)
+    except pa.ArrowInvalid as error:
+        raise AutocastError(
+            f"{error}. Write the root as s3://BUCKET/FOLDER?endpoint_override=HOST:PORT."
+        ) from None
     return filesystem, base.rstrip("/")

@@ -30,12 +30,14 @@ def test_a_column_settles_the_order_of_day_and_month():
     assert infer_day_first(["25/03/2021", "03/25/2021"]) is None
 
 
-@pytest.mark.parametrize("cell", [1234.5, "1,234.5", "1.234,5", "1 234,5", "$1234.50", "123450%"])
+@pytest.mark.parametrize(
+    "cell", [1234.5, "1,234.5", "1.234,5", "1 234,5", "$ 1’234.50", "123450 %"]
+)
 def test_spellings_of_one_number(cell):
     assert parse_number(cell) == 1234.5
 
 
-@pytest.mark.parametrize("cell", ["1,234", "1,2,3", "nan", "", "1e999"])
+@pytest.mark.parametrize("cell", ["1,234", "1,2,3", "3 4", "nan", "", "1e999"])
 def test_a_doubtful_number_is_refused(cell):
     with pytest.raises(ValueError, match=r"thousands or decimals|not a number"):
         parse_number(cell)

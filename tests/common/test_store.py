@@ -77,3 +77,8 @@ def test_only_the_named_folders_drafts_are_discarded(store):
         store.discard_drafts("corpus/articles")
         assert (other.file.exists(), left.file.exists()) == (True, False)
         left.file.touch()
+
+
+def test_a_mistyped_option_of_an_s3_root_is_named():
+    with pytest.raises(AutocastError, match="endpont"):
+        Store("s3://bucket?region=us-east-1&endpont=127.0.0.1").locate("x")
