@@ -11,9 +11,9 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 SHARED_WORDS = 0.8
 
@@ -39,8 +39,7 @@ _MONTHS = {"sept": "9"} | {
 }
 
 
-@dataclass(frozen=True)
-class _Wording:
+class _Wording(NamedTuple):
     """`marks` are the words that tell events apart: names and `numbers`, which include months."""
 
     words: frozenset[str]
@@ -81,27 +80,26 @@ def _covered(
     ones: Iterable[_Wording], others: Iterable[_Wording]
 ) -> Iterator[tuple[_Wording, _Wording]]:
     """Similar pairs in which the second has every mark of the first."""
-    having = defaultdict(list)
+    having = defaultdict(set)
     for other in others:
         for word in other.words:
-            having[word].append(other)
+            having[word].add(other)
 
-    def rarest(words: frozenset[str], count: int) -> list[list[_Wording]]:
-        return sorted((having.get(word, []) for word in words), key=len)[:count]
+    def rarest_first(words: frozenset[str]) -> list[set[_Wording]]:
+        return sorted(map(having.__getitem__, words), key=len)
 
     for one in ones:
+        marked = rarest_first(one.marks)
         # A match lacks at most a fifth of these words, so it has one of any larger selection.
-        suspects = rarest(one.words, math.ceil(len(one.words) * (1 - SHARED_WORDS)) + 1)
-        if one.marks:
-            suspects = min(suspects, rarest(one.marks, 1), key=lambda lists: sum(map(len, lists)))
-        for other in chain.from_iterable(suspects):
-            if one.marks <= other.words and (
-                len(one.words & other.words) >= SHARED_WORDS * len(one.words | other.words)
-            ):
-                yield one, other
+        enough = math.ceil(len(one.words) * (1 - SHARED_WORDS)) + 1
+        for suspects in rarest_first(one.words)[:enough]:
+            for other in suspects.intersection(*marked):
+                if len(one.words & other.words) >= SHARED_WORDS * len(one.words | other.words):
+                    yield one, other
 
 
-@lru_cache(1 << 15)
+# Splitting and auditing each read a text several times, and a smaller cache would never be hit.
+@lru_cache(1 << 17)
 def _parse(text: str) -> _Wording:
     words, names, numbers = set(), set(), Counter[str]()
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
