@@ -126,8 +126,12 @@ def _checked(item: Item) -> Item:
         else:
             return item
     # A reason may quote text that cannot be stored as it is.
-    texts = {name: text for name, text in vars(item).items() if isinstance(text, str)}
-    return SetAside(**vars(item) | {name: fields.storable(text) for name, text in texts.items()})
+    return replace(
+        item,
+        place=fields.storable(item.place),
+        reason=fields.storable(item.reason),
+        question_id=item.question_id and fields.storable(item.question_id),
+    )
 
 
 def _check(record: Record) -> None:

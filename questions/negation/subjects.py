@@ -96,6 +96,7 @@ _BARE_PLURAL = re.compile(
 _SECOND_SUBJECT = re.compile(
     r"\b(?:or|and) (?:an?|the|any|another|one|no|at least)\b|[a-z] or(?: NAME)+$"
 )
+_SHARED = re.compile(r"[%$€£]|\b(?:all|every|majority|total|combined|least|than|more)\b")
 _PARTICULAR = re.compile(r"an? (?:recent|certain|particular|specific|upcoming) ")
 
 
@@ -128,6 +129,8 @@ def negate_subject(subject: Sequence[Token], predicate: Sequence[Token]) -> list
     phrase = _RANGE.sub("", spell(head))
     if subject[0].word == "either" and "or" not in spell(subject).split():
         return [replace(subject[:1], "neither")]
+    if any(each.text.lower() == "and/or" for each in head) and _SHARED.search(spell(predicate)):
+        raise Unsure("“A and/or B” may do together what neither does alone")
     if subject[0].word == "either" or " or " in phrase:
         return _negate_alternatives(subject)
     if not is_quantity(subject) and _OF_ANY_ONE.match(phrase):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import random
 import zipfile
 from collections import defaultdict
 
@@ -13,7 +14,11 @@ from autocast.common import schemas
 from autocast.common.cells import parse_instant
 from autocast.common.store import Store
 from autocast.common.work import raise_failures
+from autocast.questions.formats import Capture
 from autocast.questions.imports import import_questions
+from autocast.questions.merge import merge
+from autocast.questions.readers import parse_capture
+from autocast.questions.records import plain_words
 from autocast.questions.scales import Scale
 from benchmarks.convert_questions import convert
 from tests.questions.sources import questions, rows
@@ -81,6 +86,22 @@ def test_twins_are_found_without_the_negation_file(data, store):
     originals = [row for row in found.values() if row["qtype"] == "t/f" and not row["negation_of"]]
     assert (len(originals), len(found)) == (308, 308 * 2 + 356 + 179)
     assert [row["text"] for row in originals if row["text"] not in pairs[row["question_id"]]] == []
+
+
+def test_no_twin_passes_for_an_original_in_a_few_rows_of_the_test_set(data):
+    listed = read(data / "autocast/competition_test_set.json.gz")
+    binary = [row for row in listed if row["qtype"] == "t/f"]
+    negations = read(data / "autocast/negated_tf_questions.json.gz")
+    originals = {(each["id"], plain_words(each["original"])) for each in negations}
+    chance, accepted = random.Random(0), set()
+    for _ in range(300):
+        size, start = chance.randint(3, 8), chance.randrange(len(binary))
+        subset = chance.choice([chance.sample(binary, size), binary[start : start + size]])
+        capture = Capture("autocast_questions", "subset", json.dumps(subset).encode())
+        for each in merge(parse_capture(capture)).questions:
+            accepted.add((each.row["question_id"], plain_words(each.row["text"])))
+    assert accepted
+    assert not {name for name, _ in accepted - originals}
 
 
 def test_the_full_record(data, stored, crowds):

@@ -190,6 +190,7 @@ Will the mayor of Elm (or Oak) resign?
 Will every province and city certify its result?
 Will every province be in deficit on any day in May?
 Will more banks fail?
+Will Green and/or Liberal candidates win all seats?
 Will Reyes win in at least 3 rounds?
 Will more people earn less than $5 a day?
 Will more banks fail in any month than in May?
