@@ -26,6 +26,7 @@ from autocast.models.proficiency.forecasts import (
 from autocast.models.proficiency.inputs import FORECASTER, ITEM, flat_rows, parse_name, parse_values
 
 MAX_LEVELS = 200
+_SAMPLED_ROWS = 200
 
 _ALIASES = {
     "forecaster": FORECASTER,
@@ -43,7 +44,7 @@ def read_forecasts(path: Path, encoding: str = "utf-8") -> Forecasts:
     """Read a row for each value, for each answer (q05, q25…) or for each forecaster (gas_q05…)."""
     columns = Columns(_ALIASES, ["forecaster"], others=lambda name: bool(_level_column(name)))
     table = flat_rows(path, columns, encoding)
-    sample = list(islice(table, MAX_LEVELS))
+    sample = list(islice(table, _SAMPLED_ROWS))
     places, people, items, waves, levels, cells = _long_columns(chain(sample, table))
     value = parse_values(path, places, cells, sample)
     if np.isnan(value).all():
