@@ -21,7 +21,7 @@ def test_a_dry_run_counts_a_folders_bytes_without_prefect_and_writes_nothing(cli
     files = list(sample.source.rglob("CC-NEWS-2020030[234]*"))
     assert estimate["files"] == len(files) == 3
     assert estimate["download_bytes"] == sum(file.stat().st_size for file in files)
-    assert ("pyarrow" in done.stderr, "prefect" in done.stderr) == (True, False)
+    assert {"pyarrow", "prefect"}.intersection(done.stderr.split()) == {"pyarrow"}
     assert "Core-hours" in cli(*command).stdout
     assert not Path(store.root).exists()
 
