@@ -16,6 +16,7 @@ from functools import partial
 from operator import truediv
 from pathlib import Path
 
+import psutil
 from warcio import ArchiveIterator
 
 from autocast.cli.output import print_rows, print_text
@@ -23,7 +24,7 @@ from autocast.corpus.extract import extract_warcs
 from autocast.corpus.settings import CorpusSettings
 from benchmarks.extract_hosts import is_held_aside
 from benchmarks.extract_peers import Row, with_resiliparse, with_trafilatura
-from benchmarks.extract_worker import measure_worker
+from benchmarks.extract_worker import cpu_seconds, measure_worker
 from benchmarks.targets import Target
 
 PAGES_PER_FILE = 50
@@ -95,6 +96,11 @@ def _records(folder: Path) -> dict[str, bytes]:
     return members
 
 
+def _cpu_seconds(children: list[psutil.Process]) -> float:
+    """With those of the child process in which ours parses any page that might be slow."""
+    return time.process_time() + sum(map(cpu_seconds, children))
+
+
 def _with_autocast(settings: CorpusSettings, path: Path) -> Iterator[Row]:
     return extract_warcs([path], settings)
 
@@ -115,14 +121,15 @@ def _race(
     path.write_bytes(b"".join(warm_up))
     for extract in extractors.values():
         list(extract(path))
+    children = psutil.Process().children()
     rows: dict[str, list[Row]] = defaultdict(list)
     seconds: dict[str, list[float]] = defaultdict(list)
     for first in range(0, len(pages), PAGES_PER_FILE):
         path.write_bytes(b"".join(pages[first : first + PAGES_PER_FILE]))
         for name, extract in extractors.items():
-            started = time.process_time()
+            started = _cpu_seconds(children)
             rows[name] += extract(path)
-            seconds[name].append(time.process_time() - started)
+            seconds[name].append(_cpu_seconds(children) - started)
     for name, found in rows.items():
         if sum(bool(row["text"]) for row in found) < LEAST_ROWS * len(pages):
             raise RuntimeError(f"{name} gave text for too few of the {len(pages)} pages.")

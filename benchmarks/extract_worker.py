@@ -39,16 +39,16 @@ def measure_worker(folder: Path, records: list[bytes]) -> WorkerCost:
 
 def _stage(folder: Path) -> WorkerCost:
     store, settings = Store(folder / "store"), CorpusSettings.load(source=str(folder / "source"))
-    before = _cpu_seconds(psutil.Process())
+    before = cpu_seconds(psutil.Process())
     report = run_stage(store, STAGE, plan_warcs(store, [WARC_PATH], settings))
     raise_failures([report])
     processes = [psutil.Process(), *psutil.Process().children()]
     pages = sum(report.counts.values())
-    seconds = sum(map(_cpu_seconds, processes)) - before
+    seconds = sum(map(cpu_seconds, processes)) - before
     return WorkerCost(pages, pages / seconds, sum(map(peak_bytes, processes)) / 1e6)
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
+def cpu_seconds(process: psutil.Process) -> float:
     times = process.cpu_times()
     return times.user + times.system
 

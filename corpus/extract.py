@@ -10,7 +10,9 @@ from typing import Any
 
 from autocast.common.errors import AutocastError
 from autocast.corpus.addresses import host_of
-from autocast.corpus.guard import LOST_PAGE, Guard, extract_or_drop
+from autocast.corpus.extraction.limits import NEEDS_DEADLINE
+from autocast.corpus.extraction.pages import Extracted, Page
+from autocast.corpus.guard import LOST_PAGE, Guard, borrow_guard, extract_or_drop
 from autocast.corpus.records import Record, read_responses
 from autocast.corpus.responses import read_page, target_url
 from autocast.corpus.settings import CorpusSettings
@@ -33,7 +35,7 @@ def extract_warcs(
     settings: CorpusSettings | None = None,
     tally: Tally | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """The articles in local WARC files, in file order, duplicates too. No store, one process.
+    """The articles in local WARC files, in file order, duplicates too. No store is used.
 
     A damaged file is read up to the damage. The error that names it comes after the last file.
     """
@@ -57,7 +59,7 @@ def read_articles(
     tally: Tally,
     guard: Guard | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """The articles in one file. With a guard, pages are parsed in its child process."""
+    """The articles in one file. With a guard, every page is parsed in its child process."""
 
     def on_damage(fault: str) -> None:
         name = warc.rpartition("/")[2]
@@ -93,9 +95,7 @@ def _article(record: Record, settings: CorpusSettings, guard: Guard | None) -> d
         return "host"
     if isinstance(page := read_page(record), str):
         return page
-    arguments = (page, settings.kept_languages, settings.extractor)
-    found = guard.call(extract_or_drop, *arguments) if guard else extract_or_drop(*arguments)
-    if isinstance(found, str):
+    if isinstance(found := _parse(page, settings, guard), str):
         return found
     return {
         "url": page.url,
@@ -110,3 +110,17 @@ def _article(record: Record, settings: CorpusSettings, guard: Guard | None) -> d
         "offset": record.offset,
         "length": record.length,
     }
+
+
+def _parse(page: Page, settings: CorpusSettings, guard: Guard | None) -> Extracted | str:
+    """Without a guard, only a page that might be slow pays for the trip to a child process."""
+    arguments = (page, settings.kept_languages, settings.extractor)
+    if guard is not None:
+        return guard.call(extract_or_drop, *arguments)
+    # Nothing bounds newspaper3k's work.
+    if settings.extractor == "autocast":
+        found = extract_or_drop(*arguments, has_deadline=False)
+        if found != NEEDS_DEADLINE:
+            return found
+    with borrow_guard() as borrowed:
+        return borrowed.call(extract_or_drop, *arguments)

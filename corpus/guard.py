@@ -28,10 +28,13 @@ Result = TypeVar("Result")
 
 
 def extract_or_drop(
-    page: Page, languages: frozenset[str] | None, extractor: Literal["autocast", "newspaper"]
+    page: Page,
+    languages: frozenset[str] | None,
+    extractor: Literal["autocast", "newspaper"],
+    has_deadline: bool = True,
 ) -> Extracted | str:
     try:
-        return extract_page(page, languages, extractor)
+        return extract_page(page, languages, extractor, has_deadline)
     except (AutocastError, ImportError):
         # The installation's fault, not the page's.
         raise

@@ -24,6 +24,10 @@ MAX_COPIES = 500_000
 _FEW_TAGS = 15_000
 _SHORT_TAG = 10_000
 
+# Markup can mislead the count of nesting, but not these totals, which bound the parser's work.
+_SAFE_BYTES, _SAFE_TAGS, _SAFE_COPIES = 2**20, 30_000, 5_000_000
+NEEDS_DEADLINE = "needs_deadline"
+
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
 # These have no content, or end when the next one starts.
 _UNNESTED = frozenset(
@@ -55,8 +59,8 @@ def _formatting_ends() -> NDArray[np.uint32]:
 _FORMATTING_ENDS = _formatting_ends()
 
 
-def refusal(markup: bytes) -> str | None:
-    """`too_large`, `too_deep`, or None for markup that may be parsed."""
+def refusal(markup: bytes, has_deadline: bool) -> str | None:
+    """`too_large`, `too_deep`, `NEEDS_DEADLINE`, or None for markup that may be parsed."""
     starts, words = find_tags(markup)
     if len(starts) > MAX_TAGS:
         return "too_large"
@@ -66,6 +70,10 @@ def refusal(markup: bytes) -> str | None:
             return "too_large"
     words |= _ANY_CASE
     end_tags = _FORMATTING_ENDS.take(words[:-1] & 0xFFFF)
+    most_copies = np.count_nonzero(end_tags) * len(starts)
+    is_safe = len(markup) <= _SAFE_BYTES and len(starts) <= _SAFE_TAGS
+    if not has_deadline and not (is_safe and most_copies <= _SAFE_COPIES):
+        return NEEDS_DEADLINE
     # Nearly every formatting element is closed by the very next tag.
     left_open = np.count_nonzero(end_tags[end_tags != words[1:] & 0xFFFFFF])
     if len(starts) <= _FEW_TAGS and left_open * len(starts) <= MAX_COPIES:

@@ -56,14 +56,18 @@ def extract_page(
     page: Page,
     languages: frozenset[str] | None,
     extractor: Literal["autocast", "newspaper"] = "autocast",
+    has_deadline: bool = True,
 ) -> Extracted | str:
-    """The page's article, or the reason for dropping the page. `languages=None` keeps all."""
+    """The page's article, or the reason for dropping the page. `languages=None` keeps all.
+
+    A caller that cannot stop the parser says so, and gets `NEEDS_DEADLINE` if it might be slow.
+    """
     if len(page.body) > MAX_BYTES:
         return "too_large"
     # newspaper3k gets the whole page, as it would anywhere else.
     body = page.body if extractor == "newspaper" else trim(page.body)
     body = _as_utf8(body, page.content_type, page.url)
-    if reason := refusal(body):
+    if reason := refusal(body, has_deadline):
         return reason
     tree = LexborHTMLParser(body, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
     locale = (tree.root.attributes.get("lang") if tree.root else None) or ""
@@ -113,7 +117,7 @@ def extract_page(
 
 
 def _as_utf8(body: bytes, content_type: str | None, url: str) -> bytes:
-    """The parser reads UTF-8 itself, so a page that is served as UTF-8 is never decoded."""
+    """The parser reads UTF-8 itself. Decoding such a page first would add 4% to extraction."""
     if content_type and content_type.lower().endswith("utf-8"):
         return body.removeprefix(BOM_UTF8)
     return html_to_unicode(content_type, body, url=url)[1].encode(errors="replace")

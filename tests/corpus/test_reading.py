@@ -1,7 +1,7 @@
 import gzip
 import os
 import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pyarrow as pa
 import pytest
@@ -197,6 +197,19 @@ def test_the_guard_survives_code_that_hangs_in_c_or_crashes():
         assert child.call(sum, range(4)) == 6
     finally:
         child.close()
+
+
+def test_a_page_that_misleads_the_limits_meets_the_deadline_outside_a_build(tmp_path, monkeypatch):
+    child = guard.Guard(cpu_seconds=0.2)
+    monkeypatch.setattr(guard, "_idle", [child])
+    # The end tags are only text, so the parser nests 35,000 deep.
+    slow = response("x", body=b"<div><textarea></div></textarea>" * 35_000)
+    long = response("long", body=page("long") + b"<br>" * 40_000)
+    (tmp_path / "a.warc.gz").write_bytes(pack([slow, long, *RECORDS]))
+    tally = Tally()
+    with closing(child):
+        rows = list(extract_warcs([tmp_path / "a.warc.gz"], tally=tally))
+    assert (names(rows), tally.counts["too_slow"]) == (["long", *NAMES], 1)
 
 
 def test_real_files_give_the_responses_that_warcio_finds(shared):

@@ -3,6 +3,8 @@
 import socket
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.synthetic import on
 
@@ -66,6 +68,20 @@ def test_a_bad_byte_costs_one_character(site):
     html = site.html().encode().replace(b"herring", b"h\xffrring")
     found = site.extract(html, content_type="text/html; charset=UTF-8")
     assert found.text == site.text.replace("herring", "h\ufffdrring")
+
+
+BAD_UTF8 = [b"\xff", b"\xc3", b"\xe2\x80", b"\xf0\x9f\x98", b"\xed\xa0\x80", b"\xc0\xbc", b"\x80"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.integers(0), st.sampled_from(BAD_UTF8)), min_size=1, max_size=20))
+def test_bad_utf_8_reads_the_same_whether_or_not_it_is_decoded_first(site, insertions):
+    head = '<meta property="article:published_time" content="2020-03-16T10:00:00Z">'
+    html = site.html(head=head).encode()
+    for position, bad in insertions:
+        html = html[: position % len(html)] + bad + html[position % len(html) :]
+    undecoded = site.extract(html, content_type="text/html; charset=utf-8")
+    assert undecoded == site.extract(html, content_type='text/html; charset="utf-8"')
 
 
 def test_newspaper_reads_the_same_page_without_the_network(site, monkeypatch):
