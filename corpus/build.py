@@ -21,6 +21,7 @@ from autocast.corpus.warcs import STAGE, plan_repairs, plan_warcs
 
 # Partitions are written after this many files, which bounds the text that is staged at once.
 WARCS_PER_ROUND = 2000
+_GAPS_NAMED = 5
 
 
 def build_corpus(
@@ -130,11 +131,14 @@ def _gap_notes(
 ) -> list[str]:
     covered = _sighted_days(manifests.values()) | {str(opened_on(path)) for path in listing.paths}
     gaps = sorted(day for day in days if str(day) not in covered)
-    notes = []
+    spans = []
     for _, pairs in groupby(enumerate(gaps), lambda pair: pair[1].toordinal() - pair[0]):
         run = [day for _, day in pairs]
-        span = f"on {run[0]}" if len(run) == 1 else f"from {run[0]} to {run[-1]}"
-        notes.append(f"Gap in the crawl: no files {span}.")
+        spans.append(f"{run[0]}" if len(run) == 1 else f"{run[0]} to {run[-1]}")
+    named = ", ".join(spans[:_GAPS_NAMED])
+    if others := len(spans[_GAPS_NAMED:]):
+        named += f" and {others:,} more {'gap' if others == 1 else 'gaps'}"
+    notes = [f"The crawl has no files for {len(gaps):,} of the days: {named}."] if gaps else []
     if notes and listing.absent and not listing.paths:
         months = ", ".join(listing.absent[:12])
         notes.append(f"{shown(source)} has no listing for {months}. Is it the right source?")

@@ -47,6 +47,7 @@ def import_articles(
     """Import tables, or folders of them. A file is known by its content, so a repeat is no work.
 
     A row is filed by its crawl time. One without is taken only with `trust_claimed_dates`.
+    A file with bad rows is among the report's failures, though its other rows are imported.
     """
     settings = settings or CorpusSettings.load()
     passed_over: list[Path] = []
@@ -70,9 +71,9 @@ def import_articles(
         manifests = read_manifests(store, IMPORTS)
         partitions = update_partitions(store, runner)
 
-    for unit, file in sorted(files.items(), key=lambda item: item[1]):
-        if unit not in report.failed:
-            report.notes += _bad_row_notes(store, file, manifests[unit])
+    for unit in sorted(files.keys() - report.failed.keys(), key=files.__getitem__):
+        if manifests[unit].built.details["bad_rows"]:
+            report.failed[unit] = _describe_bad_rows(store, manifests[unit])
     if passed_over:
         names = ", ".join(map(str, passed_over[:_BAD_ROWS_SHOWN]))
         report.notes.append(f"Passed over {len(passed_over):,} not named like a table: {names}")
@@ -135,8 +136,10 @@ def _import_file(store: Store, unit: str, table: ArticleFile) -> Built:
     return Built(built.outputs, dict(counts), details)
 
 
-def _bad_row_notes(store: Store, file: Path, manifest: Manifest) -> list[str]:
-    notes = [f"Left out {file}, {fault}" for fault in manifest.built.details["bad_rows"]]
-    if (more := manifest.built.counts.get("bad_rows", 0) - len(notes)) > 0:
-        notes.append(f"{store.locate(_rejected_path(manifest.unit))} names {more:,} more.")
-    return notes
+def _describe_bad_rows(store: Store, manifest: Manifest) -> str:
+    count, shown = manifest.built.counts["bad_rows"], manifest.built.details["bad_rows"]
+    lines = [f"all but {count:,} of its rows were read. Mend or remove these, and import it again:"]
+    lines += shown
+    if count > len(shown):
+        lines.append(f"They are all in {store.locate(_rejected_path(manifest.unit))}")
+    return "\n    ".join(lines)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import pyarrow.fs as arrow_fs
 
-from autocast.common.days import ONE_DAY, days_between
+from autocast.common.days import ONE_DAY
 from autocast.common.errors import AutocastError
 from autocast.corpus.download import AbsentError, download, is_http, open_folder, shown
 from autocast.corpus.settings import CorpusSettings
@@ -28,15 +28,6 @@ class Listing:
     paths: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
-
-
-def list_warcs(source: str | CorpusSettings, first: date, last: date) -> list[str]:
-    """The paths, relative to the source, of the files that a build of these days reads."""
-    settings = CorpusSettings.load(source=source) if isinstance(source, str) else source
-    listing = list_days(settings, days_between(first, last))
-    for month, error in listing.failed.items():
-        raise AutocastError(f"The listing of {month} failed: {error}")
-    return listing.paths
 
 
 def list_days(settings: CorpusSettings, days: Collection[date]) -> Listing:

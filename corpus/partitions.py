@@ -22,22 +22,19 @@ _VERSION = 1
 _TEXT_NEEDED = "a partition needs its text again"
 
 
-def plan_partitions(store: Store, sources: Mapping[str, Manifest] | None = None) -> list[Job]:
-    """A job for each day that has a partition, or should have one. Writes nothing.
-
-    A caller that already holds `read_sources(store)` can pass it, to save reading it again.
-    """
-    return _plan(store, sources or read_sources(store), read_manifests(store, PARTITIONS.name))
+def plan_partitions(store: Store) -> list[Job]:
+    """A job for each day that has a partition, or should have one. Writes nothing."""
+    return _plan(store, _read_sources(store), read_manifests(store, PARTITIONS.name))
 
 
-def read_sources(store: Store) -> dict[str, Manifest]:
+def _read_sources(store: Store) -> dict[str, Manifest]:
     """The manifests of WARCs and imported files. One that failed keeps its earlier sightings."""
     return read_manifests(store, WARCS) | read_manifests(store, IMPORTS)
 
 
 def update_partitions(store: Store, runner: Runner, until: date = date.max) -> Report:
     """Write the stale partitions and clear their staged text. The caller holds the lock."""
-    sources, before = read_sources(store), read_manifests(store, PARTITIONS.name)
+    sources, before = _read_sources(store), read_manifests(store, PARTITIONS.name)
     jobs = [job for job in _plan(store, sources, before) if job.unit <= str(until)]
     report = run_stage(store, PARTITIONS, jobs, runner)
     after = read_manifests(store, PARTITIONS.name) if report.built or report.failed else before

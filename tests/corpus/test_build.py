@@ -28,6 +28,7 @@ from tests.corpus.crawl import (
     build,
     pack,
     publish,
+    record,
     response,
     rows_of,
     staged_files,
@@ -70,6 +71,15 @@ def test_a_second_run_changes_no_byte_and_text_is_stored_once(store, source):
         assert snapshot(store) == before
     assert staged_files(store) == []
     assert stale_jobs(plan_partitions(store), read_manifests(store, "partitions")) == []
+
+
+def test_any_number_of_gaps_take_one_line(store, source):
+    for day in range(1, 16, 2):
+        publish(source, f"2020-03-{day:02}", [record(b"", "", "", kind="warcinfo")])
+    assert build(store, source, "2020-03-01", "2020-03-18")[0].notes == [
+        "The crawl has no files for 10 of the days: 2020-03-02, 2020-03-04, 2020-03-06, "
+        "2020-03-08, 2020-03-10 and 3 more gaps."
+    ]
 
 
 def test_a_text_is_dropped_within_thirty_days_of_any_sighting(store, source):

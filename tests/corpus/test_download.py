@@ -4,6 +4,7 @@ import struct
 import threading
 import time
 from datetime import date
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -12,7 +13,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.store import Store
 from autocast.corpus import download
 from autocast.corpus.build import build_days
-from autocast.corpus.listing import list_warcs
+from autocast.corpus.listing import list_days
 from autocast.corpus.pending import pending_days
 from autocast.corpus.settings import CorpusSettings
 from tests.corpus.crawl import build, pack, publish, response, rows_of, stored
@@ -162,7 +163,7 @@ def test_a_listing_that_cannot_be_had_is_a_failure_and_no_gap(store, serve, sour
 
 def test_a_month_with_no_listing_is_a_gap(store, serve, source):
     warcs, _ = build(store, serve(faulty(source, [])), DAY, "2020-04-10")
-    assert warcs.notes == ["Gap in the crawl: no files from 2020-03-03 to 2020-04-10."]
+    assert warcs.notes == ["The crawl has no files for 39 of the days: 2020-03-03 to 2020-04-10."]
     assert (warcs.failed, pending_days(store)) == ({}, [])
 
 
@@ -174,15 +175,15 @@ def test_a_dead_source_is_given_up_soon_and_its_password_is_not_shown(store, pau
 
 
 def test_a_listing_may_name_itself_but_nothing_outside_the_source(source):
-    listing, day = source / "crawl-data/CC-NEWS/2020/03/warc.paths.gz", date(2020, 3, 2)
+    listing = source / "crawl-data/CC-NEWS/2020/03/warc.paths.gz"
+    read = partial(list_days, CorpusSettings(source=str(source)), [date(2020, 3, 2)])
     lines = gzip.decompress(listing.read_bytes())
     listing.write_bytes(gzip.compress(lines + b"\r\ncrawl-data/CC-NEWS/2020/03/warc.paths.gz\n"))
-    assert len(list_warcs(str(source), day, day)) == 2
+    assert len(read().paths) == 2
     listing.write_bytes(gzip.compress(b"../" + lines))
-    with pytest.raises(AutocastError, match="not the path of a CC-NEWS file"):
-        list_warcs(str(source), day, day)
+    assert "not the path of a CC-NEWS file" in read().failed["2020-03"]
     listing.unlink()
-    assert len(list_warcs(str(source), day, day)) == 2
+    assert len(read().paths) == 2
 
 
 def test_a_folder_that_is_no_source_is_an_error(store, tmp_path):

@@ -86,7 +86,7 @@ def test_a_repeat_under_another_name_is_no_work(store, tmp_path):
     assert snapshot(store) == before
 
 
-def test_bad_rows_are_counted_and_named(store, tmp_path):
+def test_bad_rows_fail_their_file_by_name_and_the_others_are_kept(store, tmp_path):
     day = {"crawled_at": "2020-03-01"}
     bad = ["{broken", article("a", text=" ", **day), article("b", url=None, **day), article("c")]
     bad += [article("d", crawled_at="soon"), article("e", crawled_at="1970-01-01")]
@@ -94,9 +94,9 @@ def test_bad_rows_are_counted_and_named(store, tmp_path):
     file = save(tmp_path / "a.jsonl", [article("good", title="\ud83d", **day), *bad, *bad])
     for _ in range(2):
         report, _ = import_articles(store, [file])
-        assert report.notes[1] == f"Left out {file}, line 3: it has no text"
+        assert "line 3: it has no text" in report.failed[str(file)]
     assert stored(store) == [("2020-03-01", "good")]
-    places = Path(report.notes[-1].split()[0]).read_text().splitlines()
+    places = Path(report.failed[str(file)].split()[-1]).read_text().splitlines()
     assert [place.partition(":")[0] for place in places] == [f"line {n}" for n in range(2, 18)]
 
     report, _ = import_articles(store, [save(tmp_path / "b.jsonl", bad)])
@@ -152,3 +152,14 @@ def test_the_command_imports(cli, store, tmp_path):
     file = save(tmp_path / "a.csv", [article("a", date="01/03/2020")])
     done = cli("corpus", "import", file, "--trust-claimed-dates", "--day-first", "--json")
     assert [report["built"] for report in json_lines(done.stdout)] == [[str(file)], ["2020-03-01"]]
+
+
+def test_the_command_fails_until_refused_rows_are_mended(cli, store, tmp_path):
+    rows = [article("a", crawled_at="2020-03-01"), article("b", crawled_at="soon")]
+    done = cli("corpus", "import", save(tmp_path / "a.jsonl", rows), check=False)
+    assert (done.returncode, "line 2" in done.stderr) == (1, True)
+    assert stored(store) == [("2020-03-01", "a")]
+    rows[1]["crawled_at"] = "2020-03-01"
+    reports = import_articles(store, [save(tmp_path / "a.jsonl", rows)])
+    assert [report.failed for report in reports] == [{}, {}]
+    assert stored(store) == [("2020-03-01", "a"), ("2020-03-01", "b")]
