@@ -19,11 +19,11 @@ app = typer.Typer(
 def build(root: Root = None, workers: Workers = None, as_json: Json = False) -> None:
     """Build a Lucene shard for each day whose articles are new or have changed."""
     from autocast.cli.running import worker_processes
-    from autocast.common.settings import open_store
+    from autocast.common.settings import open_existing_store
     from autocast.index.shards import build_shards
 
     with worker_processes(workers) as runner:
-        report = build_shards(open_store(root), runner)
+        report = build_shards(open_existing_store(root), runner)
     print_reports([report], as_json)
 
 
@@ -31,11 +31,11 @@ def build(root: Root = None, workers: Workers = None, as_json: Json = False) -> 
 def retrieve(root: Root = None, workers: Workers = None, as_json: Json = False) -> None:
     """Store each question's best articles for each day that it was open."""
     from autocast.cli.running import worker_processes
-    from autocast.common.settings import open_store
+    from autocast.common.settings import open_existing_store
     from autocast.index import retrieval
 
     with worker_processes(workers) as runner:
-        report = retrieval.retrieve(open_store(root), runner)
+        report = retrieval.retrieve(open_existing_store(root), runner)
     print_reports([report], as_json)
 
 
@@ -153,11 +153,12 @@ def coverage(
     as_json: Json = False,
 ) -> None:
     """Show each question's days that have no shard, await retrieval, or gave no hit."""
-    from autocast.common.settings import open_store
+    from autocast.common.settings import open_existing_store
     from autocast.index.coverage import coverage as measure
 
     until = until or datetime.now(UTC).date() - timedelta(1)
-    rows = [dict(vars(row)) for row in measure(open_store(root), until, question_ids or ())]
+    store = open_existing_store(root)
+    rows = [dict(vars(row)) for row in measure(store, until, question_ids or ())]
     if not as_json:
         for row in rows:
             for gap in ("no_shard", "not_retrieved", "no_hit"):

@@ -1,6 +1,5 @@
 """What an export reads: the store's tables or one split of a release, some questions at a time."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -14,9 +13,10 @@ from autocast.common.errors import AutocastError
 from autocast.common.progress import track
 from autocast.common.releases import SPLITS, Release
 from autocast.common.rerank_scores import attach_scores
-from autocast.common.schemas import CROWD, QUESTIONS, RETRIEVED, VERSIONS
+from autocast.common.schemas import CROWD, QUESTIONS, RETRIEVED
 from autocast.common.store import Store
 from autocast.index.retrieval import pending_days
+from autocast.index.schedule import read_wordings
 
 Question = dict[str, Any]
 
@@ -62,10 +62,7 @@ def store_batches(store: Store) -> Iterator[Batch]:
 
 
 def _stored_questions(store: Store, first: date, last: date) -> list[Question]:
-    versions = defaultdict(list)
-    for version in VERSIONS.read(store, ["question_id", "fetched_at", "text"]).to_pylist():
-        versions[version["question_id"]].append(version)
-    questions = []
+    versions, questions = read_wordings(store), []
     for question in QUESTIONS.read(store).drop_columns("background").to_pylist():
         if (span := forecast_span(question)) and span[0] <= last and first <= span[1]:
             last_day = min(span[1], last)

@@ -1,7 +1,8 @@
 """Reranking: a cross-encoder reorders the candidates of the `retrieved` table or of a release."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autocast.common import rerank_scores
-from autocast.common.digests import digest_value
+from autocast.common.articles import HYDRATED_FOLDER, hydrated_path
+from autocast.common.digests import digest_chunks, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import (
     Built,
@@ -90,6 +92,7 @@ def rerank_release(
     inputs = {"release": release.digest}
     if skip_missing:
         inputs["partitions"] = digest_value(list(ARTICLES.digests(store).values()))
+        inputs["hydrated"] = digest_chunks(_hydrated_ids(store))
     recipe = Recipe(_VERSION, settings.model_dump(), inputs)
     job = Job(name, recipe, partial(_score_release, release, settings, skip_missing))
     with store.lock("rerank"):
@@ -142,6 +145,13 @@ def _stored_queries(root: str, edition: str) -> dict[str, str]:
 
 def _by_hash(texts: Iterable[str | None]) -> dict[str, str]:
     return {hash_query(text): text for text in texts if text}
+
+
+def _hydrated_ids(store: Store) -> Iterator[bytes]:
+    for folder in store.names(HYDRATED_FOLDER):
+        path = hydrated_path(date.fromisoformat(folder.removeprefix("day=")))
+        with suppress(FileNotFoundError):
+            yield " ".join(store.read_table(path, ["article_id"])[0].to_pylist()).encode()
 
 
 def _score_release(release: Release, settings: RerankSettings, skip_missing: bool) -> Built:

@@ -27,12 +27,17 @@ def hash_query(text: str) -> str:
     return digest_text(text)[:16]
 
 
-def read_schedule(store: Store) -> list[Stretch]:
-    """Every question's stretches, by question id. A twin is searched for by its original's text."""
+def read_wordings(store: Store) -> defaultdict[str, list[dict[str, Any]]]:
+    """The versions of each question's text, by question id."""
     versions = defaultdict(list)
     for version in VERSIONS.read(store, ["question_id", "fetched_at", "text"]).to_pylist():
         versions[version["question_id"]].append(version)
-    schedule = []
+    return versions
+
+
+def read_schedule(store: Store) -> list[Stretch]:
+    """Every question's stretches, by question id. A twin is searched for by its original's text."""
+    versions, schedule = read_wordings(store), []
     for question in QUESTIONS.read(store, ["question_id", "negation_of", *_TIMES]).to_pylist():
         if span := forecast_span(question):
             wordings = versions[question["negation_of"]] or versions[question["question_id"]]

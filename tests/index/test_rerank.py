@@ -9,11 +9,13 @@ require_models_extra()
 import torch
 import transformers
 
+from autocast.common.articles import hydrated_path
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import read_manifests
 from autocast.common.pooling import best_of_each_day
 from autocast.common.releases import Release
 from autocast.common.rerank_scores import attach_scores, release_reranking
+from autocast.common.schemas import ARTICLES as ARTICLES_TABLE
 from autocast.common.schemas import RETRIEVED
 from autocast.index import cross_encoder
 from autocast.index.rerank import rerank, rerank_release, rerank_rows
@@ -128,12 +130,18 @@ def test_a_release_is_scored_into_the_same_cache_and_stays_unchanged(store, ids)
 def test_a_releases_missing_text_is_an_error_unless_it_may_be_skipped(store, ids):
     put_release(store, "first", on("2020-01-15"), on("2020-03-01"))
     release = Release.open(store, "first")
+    whole = store.read_bytes(ARTICLES_TABLE.path(day(2)))
     put_articles(store, day(2), ARTICLES[:1])
     assert "release hydrate first" in rerank_release(store, "first", SETTINGS).failed["first"]
     assert release_reranking(release) is None
     assert rerank_release(store, "first", SETTINGS, skip_missing=True).counts["missing"] == 1
     kept = attach_scores(release, release.candidates("test"))
     assert set(kept["article_id"].to_pylist()) == {ids[0]}
+
+    assert rerank_release(store, "first", SETTINGS, skip_missing=True).built == []
+    store.write_bytes(hydrated_path(day(2)), whole)
+    counts = rerank_release(store, "first", SETTINGS, skip_missing=True).counts
+    assert counts == {"scored": 1, "cached": 1, "missing": 0}
 
 
 @pytest.mark.parametrize("padded", [False, True])

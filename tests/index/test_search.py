@@ -98,3 +98,8 @@ def test_the_commands_build_retrieve_and_show_dated_snippets(store, cli):
     assert url.strip().startswith("https://news.example/")
     assert snippet.strip().startswith("The harbour strike ended. Crews are back.")
     assert shown.stderr == ""
+
+
+@pytest.mark.parametrize("command", ["build", "coverage"])
+def test_a_mistyped_root_does_not_pass_for_an_empty_store(cli, command):
+    assert "There is no store" in cli("index", command, check=False).stderr
