@@ -16,11 +16,11 @@ from benchmarks.index_data import (
     real_articles,
     year_store,
 )
-from benchmarks.index_processes import Measured, autocast, build_peer
+from benchmarks.index_processes import PYSERINIS, Measured, autocast, build_peer
 from benchmarks.targets import Target
 
 # bm25s holds a whole day's tokens in Python lists, so it gets only the smaller day.
-PEERS = {REAL_DAY: ("pyserini", "tantivy", "bm25s"), LARGE_DAY: ("pyserini", "tantivy")}
+PEERS = {REAL_DAY: (*PYSERINIS, "tantivy", "bm25s"), LARGE_DAY: (*PYSERINIS, "tantivy")}
 
 
 def run(data: Path) -> list[Target]:
@@ -46,7 +46,7 @@ def run(data: Path) -> list[Target]:
             }
             for name, speed in speeds.items()
         ]
-        ratio = speeds["autocast"] / speeds["pyserini"]
+        ratio = speeds["autocast"] / max(speeds[peer] for peer in PYSERINIS)
         targets.append(Target(f"indexing speed over Pyserini's, {size:,}", ratio, at_least=2))
         targets.append(Target(f"peak GB, indexing {size:,}", peaks["autocast"], at_most=2))
     print_rows(rows, as_json=False)

@@ -15,7 +15,12 @@ from typing import Any
 
 from autocast.common.schemas import ARTICLES
 from autocast.common.store import Store
+from autocast.index.jvm import SPEED_OPTIONS
 from benchmarks.index_data import DAY, WORK
+
+PYSERINI_TUNED = "pyserini, with our JVM options"
+# Targets are judged against the quicker of the two.
+PYSERINIS = ("pyserini", PYSERINI_TUNED)
 
 _PYSERINI = "pyserini==2.3.0"
 # What its searcher imports beyond our own environment, whose torch and transformers it shares.
@@ -86,8 +91,18 @@ def pyserini_environment() -> dict[str, str]:
     return {"PYTHONPATH": str(packages), "JAVA_HOME": java_home or str(jdk / "lib/jvm")}
 
 
+def peer_environment(peer: str) -> dict[str, str]:
+    if peer == PYSERINI_TUNED:
+        return pyserini_environment() | {"JAVA_TOOL_OPTIONS": " ".join(SPEED_OPTIONS)}
+    return pyserini_environment() if peer == "pyserini" else {}
+
+
+def engine_of(peer: str) -> str:
+    return peer.partition(",")[0]
+
+
 def peer_folder(peer: str, store: Store) -> Path:
-    return Path(store.locate(f"peers/{peer}"))
+    return Path(store.locate(f"peers/{engine_of(peer)}"))
 
 
 def build_peer(peer: str, store: Store) -> tuple[int, list[Measured]]:
@@ -97,13 +112,13 @@ def build_peer(peer: str, store: Store) -> tuple[int, list[Measured]]:
     folder.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         (draft := Path(scratch, "index")).mkdir()
-        if peer == "pyserini":
+        if engine_of(peer) == "pyserini":
             (lines := Path(scratch, "lines")).mkdir()
             options = ["--collection", "JsonCollection", "--input", lines, "--index", draft]
             options += ["--generator", "DefaultLuceneDocumentGenerator", "--threads", 1]
             steps = [
                 engine("write_json_lines", partition, lines),
-                measure("pyserini.index.lucene", *options, env=pyserini_environment()),
+                measure("pyserini.index.lucene", *options, env=peer_environment(peer)),
             ]
             count = int(re.findall(r"Total (\S+) documents", steps[1].output)[0].replace(",", ""))
         else:

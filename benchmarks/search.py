@@ -32,11 +32,13 @@ from benchmarks.index_data import (
 )
 from benchmarks.index_engines import K
 from benchmarks.index_processes import (
+    PYSERINIS,
     autocast,
     build_peer,
     engine,
+    engine_of,
+    peer_environment,
     peer_folder,
-    pyserini_environment,
 )
 from benchmarks.targets import Target
 
@@ -71,8 +73,8 @@ def _speed(data: Path, size: int, texts: list[str]) -> list[Target]:
     for peer in PEERS[size]:
         if not peer_folder(peer, store).exists():
             build_peer(peer, store)
-        env = pyserini_environment() if peer == "pyserini" else None
-        runs[peer] = engine(f"search_{peer}", peer_folder(peer, store), *texts, env=env)
+        folder, env = peer_folder(peer, store), peer_environment(peer)
+        runs[peer] = engine(f"search_{engine_of(peer)}", folder, *texts, env=env)
     speeds = {name: len(texts) / each.result[0] for name, each in runs.items()}
     hits = {name: each.result[1] for name, each in runs.items()}
     print_rows(
@@ -92,9 +94,10 @@ def _speed(data: Path, size: int, texts: list[str]) -> list[Target]:
     gap = max(abs(a[1] - b[1]) for each in pairs for a, b in zip(*each, strict=True))
     same = mean({hit[0] for hit in ours} == {hit[0] for hit in theirs} for ours, theirs in pairs)
     print(f"The same {K} articles as Pyserini for {same:.1%} of the questions.\n")
+    ratio = speeds["autocast"] / max(speeds[peer] for peer in PYSERINIS)
     peak = runs["autocast, collapsing copies"].peak_gb
     return [
-        Target(f"speed over Pyserini's, {size:,}", speeds["autocast"] / speeds["pyserini"], 2),
+        Target(f"speed over Pyserini's, {size:,}", ratio, 2),
         Target(f"largest gap to Pyserini's scores, {size:,}", gap, at_most=0.001),
         Target(f"peak GB, retrieving from {size:,}", peak, at_most=2),
     ]

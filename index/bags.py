@@ -18,8 +18,9 @@ from autocast.index.signatures import hash_terms, sign
 Integers = NDArray[np.integer]
 
 # Few enough that the arrays of their words stay in the processor's cache.
-ARTICLES_AT_ONCE = 64
-_WORDS_HELD = 8_000_000
+ARTICLES_AT_ONCE = 256
+# About 20 million English words. Those that are distinct must fit the JVM's heap.
+_BYTES_HELD = 80 << 20
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def count_terms(articles: Iterable[pa.RecordBatch]) -> Iterator[Bags]:
     held, size = [], 0
     for batch in articles:
         held.append(_split(batch))
-        size += len(held[-1].places)
-        if size >= _WORDS_HELD:
+        size += held[-1].distinct.nbytes + held[-1].places.nbytes
+        if size >= _BYTES_HELD:
             yield from _count(held)
             held, size = [], 0
     if held:
@@ -89,7 +90,8 @@ class _Counter:
         spaced = pc.binary_join_element_wise(words.vocabulary[1:], "", " ")
         barred = pc.binary_join_element_wise(words.vocabulary[1:], "", "|")
         newline = pa.array(["\n"])
-        self._spellings = pa.concat_arrays([newline, spaced, newline, barred])
+        # Counts from 0 on follow, as they are needed.
+        self._pieces = pa.concat_arrays([newline, spaced, newline, barred])
 
     def count(self, words: Integers, word_counts: Integers) -> Bags:
         """`words` are those of several articles, of which each has `word_counts` in turn."""
@@ -116,9 +118,13 @@ class _Counter:
         return Bags(self._spell(keys & (1 << self._term_bits) - 1, counts), signatures)
 
     def _spell(self, terms: Integers, counts: Integers) -> pa.Buffer:
-        is_repeated = counts > 1
-        spelt = self._spellings.take(terms + is_repeated * len(self._words.vocabulary))
-        numbers = pa.array(counts).dictionary_encode()
-        suffixes = [f"{n} " if n > 1 else "" for n in numbers.dictionary.to_pylist()]
-        whole = pc.binary_join_element_wise(spelt, pa.array(suffixes).take(numbers.indices), "")
-        return whole.buffers()[2][: np.frombuffer(whole.buffers()[1], np.int32)[len(whole)]]
+        """A term is one piece, and if it is repeated its count is a second."""
+        size, is_repeated = len(self._words.vocabulary), counts > 1
+        if more := [f"{n} " for n in range(len(self._pieces) - 2 * size, counts.max() + 1)]:
+            self._pieces = pa.concat_arrays([self._pieces, pa.array(more)])
+        lasts = np.cumsum(is_repeated + 1) - 1
+        chosen = np.empty(lasts[-1] + 1, np.int32)
+        chosen[lasts] = counts + 2 * size
+        chosen[lasts - is_repeated] = terms + is_repeated * size
+        spelt = self._pieces.take(chosen)
+        return spelt.buffers()[2][: np.frombuffer(spelt.buffers()[1], np.int32)[len(spelt)]]

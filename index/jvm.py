@@ -9,18 +9,21 @@ from typing import Any
 
 from autocast.common.errors import AutocastError
 
-_OPTIONS = (
+SPEED_OPTIONS = (
     # One worker is one core, and a collector with threads of its own only burns more of them.
     "-XX:+UseSerialGC",
-    "-Xms96m",
-    "-Xmn24m",
-    "-Xmx1g",
-    "-XX:-UsePerfData",
     # Ten times the defaults. The optimising compiler costs more than it saves on lukewarm code.
     "-XX:Tier4InvocationThreshold=50000",
     "-XX:Tier4MinInvocationThreshold=6000",
     "-XX:Tier4CompileThreshold=150000",
     "-XX:Tier4BackEdgeThreshold=400000",
+)
+_OPTIONS = (
+    *SPEED_OPTIONS,
+    "-Xms96m",
+    "-Xmn24m",
+    "-Xmx1g",
+    "-XX:-UsePerfData",
     # Leave Ctrl-C and SIGTERM to Python.
     "-Xrs",
     # Lucene announces how it maps files on standard error.

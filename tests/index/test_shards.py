@@ -83,7 +83,7 @@ def test_pyserini_opens_a_shard_and_finds_our_ids_by_title_and_by_body(store):
 
 def test_scores_are_pyserinis_across_segments_batches_and_empty_articles(store, monkeypatch):
     monkeypatch.setattr(writer, "SEGMENT_ARTICLES", 700)
-    monkeypatch.setattr("autocast.index.bags._WORDS_HELD", 30_000)
+    monkeypatch.setattr("autocast.index.bags._BYTES_HELD", 60_000)
     chance = random.Random(1)
 
     def words(most):
