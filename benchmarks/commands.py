@@ -8,6 +8,7 @@ that a command can be timed again alone. CPU time includes children; memory is t
 import os
 import shlex
 import shutil
+import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
@@ -20,7 +21,7 @@ import typer
 
 import autocast
 from autocast.cli.main import app
-from autocast.cli.output import print_rows, print_text
+from autocast.cli.output import print_text
 from benchmarks.commands_inputs import INPUTS, Input
 from benchmarks.commands_platform import serving_posts
 from benchmarks.index_data import DAY, WORK
@@ -73,15 +74,20 @@ def run(data: Path, *only: str) -> list[Target]:
         raise SystemExit(f"Choose from {', '.join(CASES)}.")
     forget_users_settings()
     measure("compileall", "-q", *Path(autocast.__path__[0]).glob("*/"))
-    targets, rows = [], []
+    print_text("CPU-seconds / peak MB, on the small input and then on the large one:\n")
+    print_text("| Case | Input | Command | Function | Flow |\n|---|---|---|---|---|")
+    targets = []
     with serving_posts() as platform:
         bench = Bench(data.resolve(), platform)
         for case in chosen:
-            runs = [bench.time(case, size) for size in _sizes(case)]
-            rows.append(_row(case, runs))
-            print_text("  ".join(rows[-1].values()))
+            try:
+                runs = [bench.time(case, size) for size in _sizes(case)]
+            except RuntimeError as error:
+                print(f"{case.name}: {error}", file=sys.stderr)
+                targets.append(Target(f"{case.name}: runs to its end", 0, at_least=1))
+                continue
+            print_text(_row(case, runs))
             targets += _targets(case, runs)
-    print_rows(rows, False, "\nCPU-seconds and peak MB, on the small input and on the large one:")
     return targets
 
 
@@ -157,14 +163,14 @@ def _count_files(folder: Path) -> int:
     return sum(len(files) for _, _, files in os.walk(folder))
 
 
-def _row(case: Case, runs: list[dict[str, Measured]]) -> dict[str, str]:
-    sizes = ", ".join(f"{size:,}" for size in _sizes(case) if size)
-    row = {"case": case.name, "input": f"{sizes} {case.input.unit}"}
+def _row(case: Case, runs: list[dict[str, Measured]]) -> str:
+    """In Markdown, for docs/figures.md."""
+    sizes = " → ".join(f"{size:,}" for size in _sizes(case) if size)
+    cells = [f"`{case.name}`", f"{sizes} {case.input.unit}"]
     for way in ("command", "function", "flow"):
-        measures = [each[way] for each in runs if way in each]
-        row[f"{way} s"] = ", ".join(f"{each.cpu_seconds:.1f}" for each in measures)
-        row[f"{way} MB"] = ", ".join(f"{1000 * each.peak_gb:.0f}" for each in measures)
-    return row
+        measures = (each[way] for each in runs if way in each)
+        cells.append(" → ".join(f"{m.cpu_seconds:.1f} / {1000 * m.peak_gb:.0f}" for m in measures))
+    return f"| {' | '.join(cells)} |"
 
 
 def _targets(case: Case, runs: list[dict[str, Measured]]) -> Iterator[Target]:

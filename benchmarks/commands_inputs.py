@@ -131,6 +131,7 @@ def _for_models(data: Path, folder: Path, count: int) -> None:
     config = transformers.BertConfig(vocab_size=len(vocabulary), num_labels=1, **shape)
     config.num_hidden_layers = 2
     transformers.set_seed(0)
+    transformers.logging.disable_progress_bar()
     transformers.BertForSequenceClassification(config).save_pretrained(folder / "in/reranker")
     transformers.BertTokenizer(vocabulary).save_pretrained(folder / "in/reranker")
 
