@@ -25,7 +25,7 @@ _FEW_TAGS = 15_000
 _SHORT_TAG = 10_000
 
 # Markup can mislead the count of nesting, but not these totals, which bound the parser's work.
-_SAFE_BYTES, _SAFE_TAGS, _SAFE_COPIES = 2**20, 30_000, 5_000_000
+_SAFE_ATTRIBUTES, _SAFE_TAGS, _SAFE_COPIES = 120_000, 30_000, 5_000_000
 NEEDS_DEADLINE = "needs_deadline"
 
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
@@ -70,15 +70,24 @@ def refusal(markup: bytes, has_deadline: bool) -> str | None:
             return "too_large"
     words |= _ANY_CASE
     end_tags = _FORMATTING_ENDS.take(words[:-1] & 0xFFFF)
-    most_copies = np.count_nonzero(end_tags) * len(starts)
-    is_safe = len(markup) <= _SAFE_BYTES and len(starts) <= _SAFE_TAGS
-    if not has_deadline and not (is_safe and most_copies <= _SAFE_COPIES):
+    if not has_deadline and _might_be_slow(markup, len(starts), int(np.count_nonzero(end_tags))):
         return NEEDS_DEADLINE
     # Nearly every formatting element is closed by the very next tag.
     left_open = np.count_nonzero(end_tags[end_tags != words[1:] & 0xFFFFFF])
     if len(starts) <= _FEW_TAGS and left_open * len(starts) <= MAX_COPIES:
         return None
     return _follow_tags(markup.lower())
+
+
+def _might_be_slow(markup: bytes, tags: int, formatting_tags: int) -> bool:
+    if tags > _SAFE_TAGS or formatting_tags * tags > _SAFE_COPIES:
+        return True
+    if len(markup) <= 2 * _SAFE_ATTRIBUTES:
+        return False
+    # An attribute can start only after white space, a quote or a slash.
+    codes = np.frombuffer(markup, np.uint8)
+    is_gap = (codes <= ord("'")) | (codes == ord("/"))
+    return bool(np.count_nonzero(is_gap[:-1] > is_gap[1:]) > _SAFE_ATTRIBUTES)
 
 
 def _follow_tags(markup: bytes) -> str | None:

@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autocast.corpus.extraction.limits import MAX_BYTES, MAX_DEPTH, MAX_NAMES, MAX_TAGS
+from autocast.corpus.extraction.limits import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_NAMES,
+    MAX_TAGS,
+    NEEDS_DEADLINE,
+    refusal,
+)
 from autocast.corpus.extraction.trimming import trim
 
 LONG = "x" * 2000
@@ -40,6 +47,19 @@ ACCEPTED = {
 def test_pages_past_a_limit_are_refused(site, name):
     markup, reason = REFUSED[name]
     assert site.read(markup) == reason
+
+
+@pytest.mark.parametrize(
+    ("markup", "may_be_slow"),
+    [
+        ("<div " + numbered('a{0} b{0} c{0} d{0}="<" ', 25_000) + ">", True),
+        (numbered('<b id="{}</b>">', 1000) + "<p>x" * 5000, True),
+        (ACCEPTED["inline image"], False),
+    ],
+    ids=["attributes", "formatting", "inline image"],
+)
+def test_only_markup_that_might_be_slow_needs_a_deadline(markup, may_be_slow):
+    assert refusal(markup.encode(), has_deadline=False) == (NEEDS_DEADLINE if may_be_slow else None)
 
 
 @pytest.mark.parametrize("name", ACCEPTED)
