@@ -20,7 +20,7 @@ from autocast.models.intervals.evaluation import evaluate_intervals, printable_r
 from autocast.models.intervals.layout import IntervalRun, read_split
 from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.presets import CALIBRATIONS, LOSSES, PRESETS
-from autocast.models.intervals.scales import Floats, to_log
+from autocast.models.intervals.scales import QUANTILES, Floats, to_log
 from autocast.models.intervals.training import train_intervals
 from benchmarks.targets import Target
 
@@ -88,7 +88,7 @@ def _speed(store: Store) -> Target:
 def _plain_rate(questions: list[str], answers: Floats) -> float:
     model = AutoModelForSequenceClassification.from_pretrained(
         _SETTINGS.backbone,
-        num_labels=losses.OUTPUTS,
+        num_labels=len(QUANTILES),
         ignore_mismatched_sizes=True,
         hidden_dropout_prob=_SETTINGS.dropout,
         attention_probs_dropout_prob=_SETTINGS.dropout,

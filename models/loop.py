@@ -11,7 +11,8 @@ from __future__ import annotations
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -74,11 +75,10 @@ def bucketed_batches(lengths: Sequence[int], batch_size: int, seed: str) -> list
     return batches
 
 
-def learning_rate(settings: LoopSettings, step: int, steps: int) -> float:
+def share_of_rate(settings: LoopSettings, step: int, steps: int) -> float:
     if step < settings.warmup_steps:
-        return settings.learning_rate * (step + 1) / settings.warmup_steps
-    share_left = (steps - step) / (steps - settings.warmup_steps)
-    return settings.learning_rate * (share_left if settings.linear_decay else 1)
+        return (step + 1) / settings.warmup_steps
+    return (steps - step) / (steps - settings.warmup_steps) if settings.linear_decay else 1
 
 
 def fit(
@@ -88,17 +88,19 @@ def fit(
     settings: LoopSettings,
     validate: Callable[[], float] | None = None,
     checkpoint: Checkpoint | None = None,
+    own_rates: Mapping[Any, float] | None = None,
 ) -> list[CurvePoint]:
-    """Train in place, end on the epoch that `validate` scores lowest, and return the loss curve."""
+    """Train in place, end on the epoch that `validate` scores lowest, and return the loss curve.
+
+    `own_rates` are the learning rates of submodules that do not take that of `settings`.
+    """
     # Otherwise each process would hold a second copy of the gradients.
     sharing = DistributedDataParallelKwargs(gradient_as_bucket_view=True)
     accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[sharing])
     if settings.bf16 and has_native_bf16():
         _dither(model, settings.seed)
     wrapped = accelerator.prepare(model)
-    optimizer = torch.optim.AdamW(
-        model.parameters(), weight_decay=settings.weight_decay, fused=True
-    )
+    optimizer = _optimizer(model, settings, own_rates or {})
     plan = [
         batch
         for epoch in range(settings.epochs)
@@ -113,7 +115,8 @@ def fit(
         # Seeded by the step, so that a resumed run drops out the same units.
         dropout_seed = f"{settings.seed} {step} {accelerator.process_index}"
         torch.manual_seed(random.Random(dropout_seed).getrandbits(63))
-        optimizer.param_groups[0]["lr"] = learning_rate(settings, step, len(plan))
+        for group in optimizer.param_groups:
+            group["lr"] = group["peak_rate"] * share_of_rate(settings, step, len(plan))
         wrapped.train()
         loss = _backward(accelerator, wrapped, [examples[index] for index in plan[step]], settings)
         if not math.isfinite(loss):
@@ -143,6 +146,20 @@ def fit(
     model.load_state_dict(progress.best, strict=False)
     model.eval()
     return progress.curve
+
+
+def _optimizer(
+    model: nn.Module, settings: LoopSettings, own_rates: Mapping[nn.Module, float]
+) -> torch.optim.Optimizer:
+    rates = {weight: rate for module, rate in own_rates.items() for weight in module.parameters()}
+    groups = defaultdict(list)
+    for weight in model.parameters():
+        groups[rates.get(weight, settings.learning_rate)].append(weight)
+    return torch.optim.AdamW(
+        [{"params": weights, "peak_rate": rate} for rate, weights in groups.items()],
+        weight_decay=settings.weight_decay,
+        fused=True,
+    )
 
 
 def _dither(model: nn.Module, seed: int) -> None:

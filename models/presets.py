@@ -150,7 +150,7 @@ PRESETS = {
         ),
         "google/flan-t5-small",
         backbone="openai-community/gpt2",
-        epochs=2,
+        epochs=1,
         learning_rate=5e-5,
         steps=16,
     ),

@@ -6,7 +6,6 @@ from torch.nn.functional import softplus
 
 from autocast.models.intervals.scales import LEVELS, POINT, QUANTILES
 
-OUTPUTS = len(QUANTILES)
 _LENGTH_WEIGHT = 0.01
 
 
@@ -15,22 +14,15 @@ def increments(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return softplus(outputs[:, :POINT]), softplus(outputs[:, POINT:-1]), outputs[:, -1:]
 
 
-def quantiles_of(outputs: Tensor) -> Tensor:
+def paper_quantiles(outputs: Tensor) -> Tensor:
     below, above, point = increments(outputs)
     return torch.cat([point - below.cumsum(1).flip(1), point, point + above.cumsum(1)], dim=1)
 
 
-def outputs_for(quantiles: Tensor) -> Tensor:
-    """The outputs that give one row of quantiles. Equal neighbours are parted a little."""
-    gaps = quantiles.diff().clamp(min=0.01)
-    raw = gaps + torch.log(-torch.expm1(-gaps))
-    return torch.cat([raw[:POINT].flip(0), raw[POINT:], quantiles[POINT, None]])
-
-
-def quantile_loss(outputs: Tensor, labels: Tensor) -> Tensor:
+def quantile_loss(quantiles: Tensor, labels: Tensor) -> Tensor:
     """The pinball loss, weighted as in the interval score, with the point as an 11th interval."""
-    levels = outputs.new_tensor(QUANTILES)
-    error = labels[:, None] - quantiles_of(outputs)
+    levels = quantiles.new_tensor(QUANTILES)
+    error = labels[:, None] - quantiles
     pinball = torch.maximum(levels * error, (levels - 1) * error)
     return (pinball / torch.minimum(levels, 1 - levels)).sum() / len(LEVELS)
 

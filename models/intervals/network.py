@@ -1,4 +1,4 @@
-"""The interval model: an encoder and a head of 21 outputs, trained on the shared loop."""
+"""The interval model: an encoder and a head, trained on the shared loop."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 
-import numpy as np
 import torch
 from accelerate import PartialState
 from accelerate.utils import reduce
@@ -24,14 +23,16 @@ from autocast.models.intervals.encoder import (
     only_embeddings_of,
     skip_unreachable_positions,
 )
-from autocast.models.intervals.heads import PaperHead, QuantileHead, stated_sizes
+from autocast.models.intervals.heads import PaperHead, QuantileHead
 from autocast.models.intervals.presets import IntervalSettings
-from autocast.models.intervals.scales import QUANTILES, Floats, from_log, to_log
+from autocast.models.intervals.scales import LEVELS, Floats, from_log, to_log
+from autocast.models.intervals.sizes import NO_NUMBER, stated_sizes
 from autocast.models.loop import Checkpoint, CurvePoint, fit
 from autocast.models.weights import load_tensors, save_tensors
 
 # On a CPU, questions are encoded together only if the shortest has this share of the longest.
 _LEAST_FILL = 0.7
+_QUESTIONS_TO_STANDARDISE_BY = 32
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class IntervalNetwork(nn.Module):
         tokenizer.no_padding()
         tokenizer.enable_truncation(settings.question_tokens)
         kind = PaperHead if settings.loss == "paper" else QuantileHead
-        self.head = kind(encoder.config.hidden_size, settings.dropout)
+        self.head: PaperHead | QuantileHead = kind(encoder.config.hidden_size, settings.dropout)
         self._batch_hits: Tensor | None = None
 
     @classmethod
@@ -61,12 +62,15 @@ class IntervalNetwork(nn.Module):
         cls, settings: IntervalSettings, questions: Sequence[str], answers: Floats
     ) -> IntervalNetwork:
         torch.manual_seed(settings.seed)
-        network = cls(*load_encoder(settings, questions), settings)
+        network = cls(*load_encoder(settings, questions), settings).to(device()).eval()
         if isinstance(network.head, QuantileHead):
-            network.head.start_from(np.quantile(to_log(answers, settings.signed), QUANTILES))
+            labels = torch.tensor(to_log(answers, settings.signed), device=device())
+            with torch.no_grad():
+                some = network.examples(questions[:_QUESTIONS_TO_STANDARDISE_BY])
+                network.head.start_from(labels, *network._encode(some))
         if settings.gradient_checkpointing:
             network.encoder.activation_checkpointing_enable()
-        return network.to(device()).eval()
+        return network
 
     @classmethod
     def load(cls, store: Store, path: str) -> IntervalNetwork:
@@ -94,7 +98,7 @@ class IntervalNetwork(nn.Module):
         labels = [0] * len(questions) if answers is None else to_log(answers, self.settings.signed)
         encodings = self.tokenizer.encode_batch(list(questions))
         return [
-            Example(encoding.ids, stated_sizes(question), float(label))
+            Example(encoding.ids, stated_sizes(question, encoding), float(label))
             for encoding, question, label in zip(encodings, questions, labels, strict=True)
         ]
 
@@ -107,28 +111,27 @@ class IntervalNetwork(nn.Module):
         """Train in place. Given `validation`, end on the epoch with the least quantile loss."""
 
         def validate() -> float:
-            outputs = self._infer(validation)
             labels = torch.tensor([each.label for each in validation])
-            return float(losses.quantile_loss(outputs, labels)) / len(validation)
+            return float(losses.quantile_loss(self._infer(validation), labels)) / len(validation)
 
         chosen_by: Callable[[], float] | None = validate if validation else None
         # Batches of one length would be batches of one source, with a coverage of their own.
         lengths = [0] * len(examples)
         tokens = chain.from_iterable(each.tokens for each in chain(examples, validation))
+        rates = {self.head: self.settings.head_learning_rate or self.settings.learning_rate}
         with only_embeddings_of(self.encoder, tokens):
-            return fit(self, examples, lengths, self.settings, chosen_by, checkpoint)
+            return fit(self, examples, lengths, self.settings, chosen_by, checkpoint, rates)
 
     def predict(self, questions: Sequence[str]) -> Floats:
         """A row of `QUANTILES` for each question, in real units, before calibration."""
-        logs = losses.quantiles_of(self._infer(self.examples(questions)).double())
-        return from_log(logs.numpy(), self.settings.signed)
+        return from_log(self._infer(self.examples(questions)).numpy(), self.settings.signed)
 
     def survey(self, parts: Sequence[Sequence[Example]]) -> None:
         """If the batch comes in parts, find its coverage in a first pass without gradients."""
         self._batch_hits = None
         if self.settings.loss != "paper" or len(parts) == PartialState().num_processes == 1:
             return
-        hits = torch.zeros(losses.OUTPUTS // 2, dtype=torch.long, device=device())
+        hits = torch.zeros(len(LEVELS), dtype=torch.long, device=device())
         # The second pass must drop out the same units.
         same_dropout = torch.random.fork_rng([device()] if device().type == "cuda" else [])
         with same_dropout, torch.no_grad(), precision(self.settings.bf16):
@@ -138,35 +141,46 @@ class IntervalNetwork(nn.Module):
 
     def forward(self, part: Sequence[Example], batch: Sequence[Example]) -> Tensor:
         outputs, labels = self.outputs(part), _labels(part)
-        if self.settings.loss != "paper":
-            return losses.quantile_loss(outputs, labels) / len(batch)
+        if isinstance(self.head, QuantileHead):
+            return self.head.loss(outputs, labels) / len(batch)
         hits = losses.hits(outputs, labels) if self._batch_hits is None else self._batch_hits
         return losses.paper_loss(outputs, labels, hits, len(batch)) / len(batch)
 
     def outputs(self, examples: Sequence[Example]) -> Tensor:
         groups = list(_of_similar_length([len(each.tokens) for each in examples]))
-        outputs = torch.cat([self._encode([examples[i] for i in group]) for group in groups])
+        outputs = torch.cat([self._read([examples[i] for i in group]) for group in groups])
         return outputs[torch.tensor(list(chain(*groups))).argsort()]
 
-    def _encode(self, examples: Sequence[Example]) -> Tensor:
-        rows = [torch.tensor(each.tokens) for each in examples]
-        tokens = pad_sequence(rows, batch_first=True).to(device())
-        mask = pad_sequence(list(map(torch.ones_like, rows)), batch_first=True).to(device())
-        states = self.encoder(tokens, mask).last_hidden_state
-        sizes = torch.tensor([each.sizes for each in examples], device=device())
+    def _encode(self, examples: Sequence[Example]) -> tuple[Sequence[Tensor], Tensor]:
+        """The states of every layer, and the mask."""
+        tokens = _padded([each.tokens for each in examples], 0)
+        mask = _padded([[1] * len(each.tokens) for each in examples], 0)
+        return self.encoder(tokens, mask, output_hidden_states=True).hidden_states, mask
+
+    def _read(self, examples: Sequence[Example]) -> Tensor:
+        layers, mask = self._encode(examples)
         # In bf16, the logarithms of 1950 and 2000 are the same number.
         with precision(False):
-            outputs: Tensor = self.head(states.float(), mask, sizes)
+            outputs: Tensor = self.head(
+                layers, mask, _padded([e.sizes for e in examples], NO_NUMBER)
+            )
         return outputs
 
     def _infer(self, examples: Sequence[Example]) -> Tensor:
+        """A row of quantiles for each example, on the log scale."""
+
         def infer(batch: Sequence[Example]) -> list[list[float]]:
-            return self.outputs(batch).tolist()
+            return self.head.quantiles(self.outputs(batch).double()).tolist()
 
         lengths = [len(each.tokens) for each in examples]
         size = min(self.settings.micro_batch_size, self.settings.batch_size)
         with precision(self.settings.bf16):
-            return torch.tensor(map_batches(infer, examples, lengths, size, "predicting"))
+            rows = map_batches(infer, examples, lengths, size, "predicting")
+        return torch.tensor(rows, dtype=torch.float64)
+
+
+def _padded(rows: Sequence[Sequence[float]], padding: float) -> Tensor:
+    return pad_sequence(list(map(torch.tensor, rows)), True, padding).to(device())
 
 
 def _labels(examples: Sequence[Example]) -> Tensor:

@@ -19,12 +19,14 @@ USUAL_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 @dataclass(frozen=True)
 class IntervalSettings(BackboneSettings):
-    """The defaults are the paper's, but for the loss and the scale."""
+    """The defaults are the paper's, but for the loss, the scale and the head's rate."""
 
     epochs: int = 5
     batch_size: int = 100
     micro_batch_size: int = 100
     learning_rate: float = 2e-5
+    # New weights have much further to go than pretrained ones. 0 for `learning_rate`.
+    head_learning_rate: float = 2e-3
     warmup_steps: int = 0
     weight_decay: float = 0.0
     gradient_clip: float = 0.0
@@ -44,7 +46,14 @@ class IntervalSettings(BackboneSettings):
 
 
 PRESETS = {
-    "tiny": IntervalSettings(epochs=4, batch_size=20, learning_rate=6e-3, bf16=False, dropout=0.0),
+    "tiny": IntervalSettings(
+        epochs=4,
+        batch_size=20,
+        learning_rate=6e-3,
+        head_learning_rate=2e-2,
+        bf16=False,
+        dropout=0.0,
+    ),
     "cpu": IntervalSettings(
         backbone="cross-encoder/nli-deberta-v3-xsmall",
         epochs=1,
@@ -67,7 +76,9 @@ def resolve_settings(loss: str, preset: str, changes: Mapping[str, Any]) -> Inte
     """A preset's settings for one loss. Values in `changes` may be text, as typed."""
     if preset not in PRESETS:
         raise AutocastError(f"There is no preset {preset}. Choose from {', '.join(PRESETS)}.")
-    usual = replace(PRESETS[preset], loss=loss, signed=loss != "paper")
+    usual = replace(PRESETS[preset], loss=loss)
+    if loss == "paper":
+        usual = replace(usual, signed=False, head_learning_rate=0.0)
     defaults = {name: value for name, value in asdict(usual).items() if name != "loss"}
     values: dict[str, Any] = {k: convert_setting(k, v, defaults) for k, v in changes.items()}
     return replace(usual, **values)

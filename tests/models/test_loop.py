@@ -22,7 +22,7 @@ from autocast.models.embeddings import Embedder
 from autocast.models.evidence import Evidence
 from autocast.models.forecasters import load_forecaster, new_forecaster, save_forecaster
 from autocast.models.heads import NumberHead
-from autocast.models.loop import Checkpoint, bucketed_batches, fit, learning_rate
+from autocast.models.loop import Checkpoint, bucketed_batches, fit, share_of_rate
 from autocast.models.presets import LoopSettings, resolve_settings
 from autocast.models.zero_shot import unifiedqa_prompt
 from tests.models.world import make_world
@@ -72,8 +72,8 @@ def test_batches_need_little_padding_and_differ_by_seed():
 
 
 def test_the_rate_warms_up_and_decays():
-    settings = LoopSettings(learning_rate=1, warmup_steps=2)
-    assert [learning_rate(settings, step, 6) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    settings = LoopSettings(warmup_steps=2)
+    assert [share_of_rate(settings, step, 6) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
 
 
 def test_the_static_loss_is_that_of_a_stock_t5_over_padded_passages(release):

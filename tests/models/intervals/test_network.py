@@ -21,7 +21,7 @@ from autocast.models.devices import is_main_process, run_on_processes
 from autocast.models.intervals import losses
 from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.presets import resolve_settings
-from autocast.models.intervals.scales import QUANTILES
+from autocast.models.intervals.scales import QUANTILES, to_log
 from autocast.models.loop import fit
 
 QUESTIONS = [f"How many {'very ' * (n % 4) ** 3}old bells ring {n} times?" for n in range(21)]
@@ -82,8 +82,7 @@ def test_a_level_that_is_exactly_met_is_not_short():
 
 def test_the_quantile_loss_is_least_at_the_true_quantiles():
     labels = torch.linspace(0, 10, 4001, dtype=torch.float64)
-    best = losses.outputs_for(torch.tensor(10 * QUANTILES)).requires_grad_()
-    assert losses.quantiles_of(best[None])[0].tolist() == pytest.approx(10 * QUANTILES)
+    best = torch.tensor(10 * QUANTILES, requires_grad=True)
     (losses.quantile_loss(best.expand(4001, -1), labels) / 4001).backward()
     assert best.grad.abs().max() < 0.005
 
@@ -92,6 +91,42 @@ def untrained(loss, **changes):
     settings = resolve_settings(loss, "tiny", {"epochs": 2, **changes})
     network = IntervalNetwork.untrained(settings, QUESTIONS, ANSWERS)
     return network, network.examples(QUESTIONS, ANSWERS)
+
+
+def test_an_untrained_model_gives_the_quantiles_of_the_training_answers():
+    network, _ = untrained("quantile")
+    [logs] = to_log(network.predict(["How many?"]))
+    assert logs == pytest.approx(np.quantile(to_log(ANSWERS), QUANTILES), abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_quantiles_rise_and_part_the_probability_of_the_bins(seed):
+    head = untrained("quantile")[0].head
+    logits = torch.from_numpy(np.random.default_rng(seed).normal(0, 1 + seed, (1, 48)))
+    [quantiles] = head.quantiles(logits).numpy()
+    below_edge = [0, *logits.softmax(1).cumsum(1)[0].tolist()]
+    assert np.interp(quantiles, head.edges, below_edge) == pytest.approx(QUANTILES, abs=1e-4)
+
+
+def test_each_number_has_its_size_on_its_last_token_unless_it_is_cut_off():
+    network, _ = untrained("quantile", question_tokens=8)
+    [example] = network.examples(["Ring 1,200 bells TWICE often 7 times"])
+    assert np.expm1(example.sizes).round().tolist() == [-1, -1, -1, -1, 1200, -1, 2, -1]
+
+
+def test_padding_changes_no_forecast():
+    network, examples = untrained("quantile")
+    network.learn(examples)
+    alone = np.concatenate([network.predict([question]) for question in QUESTIONS])
+    assert network.predict(QUESTIONS) == pytest.approx(alone, rel=1e-3)
+
+
+def test_the_head_has_a_learning_rate_of_its_own():
+    network, examples = untrained("quantile", learning_rate=0)
+    before = copy.deepcopy(network.state_dict())
+    network.learn(examples)
+    changed = {name for name, now in network.state_dict().items() if not now.equal(before[name])}
+    assert {name.split(".")[0] for name in changed} == {"head"}
 
 
 def losses_of(loss, **changes):
