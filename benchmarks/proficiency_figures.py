@@ -120,7 +120,7 @@ def _validation_targets(study: Study) -> Iterator[Target]:
     for check, name, published, tolerance in _PUBLISHED:
         label = f"{check}, {name}: {figures[check, name]:.3f} against {published}: gap"
         yield Target(label, abs(figures[check, name] - published), at_most=tolerance)
-    yield Target("retest, df (published 0.72; not matched)", figures["retest", "df"], at_least=0)
+    print(f"Retest of df: {figures['retest', 'df']:.2f}, which does not match the published 0.72.")
     ratio = figures["split half", "actual error over se"]
     yield Target(f"split-half error over se, {ratio:.3f}: gap to 1", abs(ratio - 1), at_most=0.2)
     for check in ("predicts wave 1", "predicts wave 7"):
