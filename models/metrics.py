@@ -111,10 +111,14 @@ def with_interval(resampled: Floats) -> tuple[float, float, float] | None:
 
 
 @lru_cache(2)
-def _draws(groups: int) -> NDArray[np.int64]:
+def _draws(groups: int) -> NDArray[np.uint8]:
     """How often each group is taken: once each, and then in each resample."""
-    resamples = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
-    return np.vstack([np.ones(groups, np.int64), resamples])
+    random, chances = np.random.default_rng(0), np.full(groups, 1 / groups)
+    # A group is taken once on average, so a byte holds its count.
+    draws = np.ones((1 + RESAMPLES, groups), np.uint8)
+    for draw in draws[1:]:
+        draw[:] = random.multinomial(groups, chances)
+    return draws
 
 
 def _measure(case: Case, forecast: Forecast) -> tuple[float, ...]:
