@@ -106,6 +106,10 @@ class Bench:
             "PREFECT_HOME": str(self.folder / "prefect"),
             "PYTHONPATH": str(_HERE.parent),
         }
+        if not (self.folder / "prefect").exists():
+            # Or else the first flow would pay for making Prefect's database.
+            (self.folder / "prefect").mkdir(parents=True)
+            self._run(self.folder, "prefect", "server", "database", "upgrade", "--yes")
 
     def time(self, case: Case, size: int) -> dict[str, Measured]:
         """By the way in: command, function and perhaps flow."""
