@@ -91,9 +91,10 @@ def _greet_named_server() -> None:
         with get_client(sync_client=True) as client:
             client.hello()
     except httpx.HTTPError as error:
+        reason = str(error).partition("\n")[0]
         raise AutocastError(
             "The Prefect server that PREFECT_API_URL or your Prefect profile names did not answer "
-            f"({str(error).splitlines()[0]}). Start it, or unset that to run without one."
+            f"({reason}). Start it, or unset that to run without one."
         ) from None
 
 

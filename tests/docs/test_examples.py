@@ -44,7 +44,7 @@ NOT_RUN = {
     r"uv run pytest": "runs this test",
     r"python -m benchmarks": "needs the real data",
     r"python -m http\.server|prefect (server|worker) start": "never ends",
-    r"^prefect .*deploy": "needs workers; tests/flows/test_build.py runs these",
+    r"^prefect .*deploy": "needs workers; tests/flows/test_build.py starts some",
     r"^dask |--scheduler": "needs a cluster; tests/flows/test_cluster.py starts one",
     r"^duckdb |^from pyserini": "is a program that Autocast does not install",
 }
