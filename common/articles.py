@@ -30,6 +30,12 @@ def hydrated_path(day: date) -> str:
     return f"{HYDRATED_FOLDER}/day={day}/articles.parquet"
 
 
+def hydrated_days(store: Store) -> list[date]:
+    """The days that have a folder. Its file may have been deleted."""
+    folders = (name for name in store.names(HYDRATED_FOLDER) if name.startswith("day="))
+    return [date.fromisoformat(name.removeprefix("day=")) for name in folders]
+
+
 def fetch_articles(store: Store, article_ids: Iterable[str], columns: list[str]) -> pa.Table:
     """`article_id` and `columns` of those articles that are in the corpus or hydrated, by id."""
     by_day = defaultdict(list)

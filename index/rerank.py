@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autocast.common import rerank_scores
-from autocast.common.articles import HYDRATED_FOLDER, hydrated_path
+from autocast.common.articles import hydrated_days, hydrated_path
 from autocast.common.digests import digest_chunks, digest_value
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import (
@@ -148,8 +148,7 @@ def _by_hash(texts: Iterable[str | None]) -> dict[str, str]:
 
 
 def _hydrated_ids(store: Store) -> Iterator[bytes]:
-    for folder in store.names(HYDRATED_FOLDER):
-        path = hydrated_path(date.fromisoformat(folder.removeprefix("day=")))
+    for path in map(hydrated_path, hydrated_days(store)):
         with suppress(FileNotFoundError):
             yield " ".join(store.read_table(path, ["article_id"])[0].to_pylist()).encode()
 

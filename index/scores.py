@@ -38,7 +38,8 @@ def cached_scores(
 ) -> tuple[pa.Table, int]:
     """Scores for the pairs in one day's rows, and how many of them had to be computed.
 
-    `queries` are texts by hash. A pair whose article is not in the store has a null score.
+    `queries` are texts by hash. A pair whose article is not in the store has a null score, even if
+    one is cached.
     """
     path = f"runs/rerank/scores/{settings.name}/day={day}/scores.parquet"
     known = SCORES.empty_table()
@@ -46,12 +47,13 @@ def cached_scores(
         known = store.read_table(path)
     pairs = rows.group_by(PAIR, use_threads=False).aggregate([])
     pairs = pairs.sort_by([(name, "ascending") for name in PAIR])
-    new = pairs.filter(with_scores(pairs, known)["rerank_score"].is_null())
+    stored = fetch_articles(store, pairs["article_id"].to_pylist(), [])["article_id"]
+    readable = with_scores(pairs.filter(pc.is_in(pairs["article_id"], stored)), known)
+    new = readable.filter(readable["rerank_score"].is_null())
     scored = score_pairs(store, new, queries, settings)
     if len(scored):
-        known = pa.concat_tables([known, scored])
-        store.write_table(path, known)
-    return with_scores(pairs, known), len(scored)
+        store.write_table(path, pa.concat_tables([known, scored]))
+    return with_scores(pairs, pa.concat_tables([scored, readable.drop_null()])), len(scored)
 
 
 def score_pairs(

@@ -7,7 +7,7 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autocast.common.articles import HYDRATED_FOLDER, hydrated_path
+from autocast.common.articles import hydrated_days, hydrated_path
 from autocast.common.manifests import Manifest, read_manifests, roll_up, write_manifest
 from autocast.common.store import Store
 from autocast.common.work import Report, Stage
@@ -30,9 +30,8 @@ def remove_hydrated(store: Store) -> Report:
     """Delete the recovered text that the store's takedowns cover. Hold the corpus's lock."""
     takedowns, manifests = Takedowns.read(store), read_manifests(store, HYDRATION.name)
     report = Report(HYDRATION.name, counts={"removed": 0})
-    folders = store.names(HYDRATED_FOLDER)
-    for unit in (name.removeprefix("day=") for name in folders if name.startswith("day=")):
-        day = date.fromisoformat(unit)
+    for day in hydrated_days(store):
+        unit = str(day)
         try:
             removed = _remove(store, day, takedowns, manifests.get(unit, Manifest(unit)))
         except FileNotFoundError:

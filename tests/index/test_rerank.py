@@ -9,7 +9,7 @@ require_models_extra()
 import torch
 import transformers
 
-from autocast.common.articles import hydrated_path
+from autocast.common.articles import HYDRATED_FOLDER, hydrated_path
 from autocast.common.errors import AutocastError
 from autocast.common.manifests import read_manifests
 from autocast.common.pooling import best_of_each_day
@@ -142,6 +142,16 @@ def test_a_releases_missing_text_is_an_error_unless_it_may_be_skipped(store, ids
     store.write_bytes(hydrated_path(day(2)), whole)
     counts = rerank_release(store, "first", SETTINGS, skip_missing=True).counts
     assert counts == {"scored": 1, "cached": 1, "missing": 0}
+
+
+def test_an_article_that_has_gone_is_missing_though_its_score_is_cached(store, ids):
+    put_release(store, "first", on("2020-01-15"), on("2020-03-01"))
+    rerank(store, SETTINGS)
+    put_articles(store, day(2), ARTICLES[:1])
+    store.write_bytes(f"{HYDRATED_FOLDER}/.DS_Store", b"")
+    assert ids[1] in rerank_release(store, "first", SETTINGS).failed.get("first", "")
+    counts = rerank_release(store, "first", SETTINGS, skip_missing=True).counts
+    assert counts == {"scored": 0, "cached": 1, "missing": 1}
 
 
 @pytest.mark.parametrize("padded", [False, True])
