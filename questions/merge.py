@@ -210,9 +210,13 @@ def _ending(records: Sequence[Record], layout: Layout, merged: Merged) -> dict[s
     stating = [record for record in records if record.status]
     # Only the platform's latest word can show that a question was reopened.
     latest = next((each for each in stating[:1] if each.fetched_at and not each.distance), None)
+    withdrawn_by: tuple[datetime, ...] = ()
+    if latest and latest.status in ("open", "closed"):
+        seen_open = (each for each in stating if each.status == "open" and not each.distance)
+        withdrawn_by = max(map(fetch_order, seen_open), default=())
     claims: list[Claim] = []
     for record in records:
-        if latest and latest.status == "open" and () < fetch_order(record) < fetch_order(latest):
+        if () < fetch_order(record) < withdrawn_by:
             continue
         try:
             claims += filter(None, [claim_of(record, layout)])

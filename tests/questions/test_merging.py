@@ -224,3 +224,6 @@ def test_an_outcome_that_the_platform_withdrew_is_dropped(store):
     fetch(store, "2020-01-20", post())
     build_questions(store)
     assert (questions(store)["M1"]["status"], questions(store)["M1"]["answer"]) == ("open", None)
+    fetch(store, "2020-03-02", post(status="closed"))
+    build_questions(store)
+    assert (questions(store)["M1"]["status"], questions(store)["M1"]["answer"]) == ("closed", None)
