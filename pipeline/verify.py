@@ -18,6 +18,7 @@ from autocast.common.progress import track
 from autocast.common.releases import release_names
 from autocast.common.store import Store
 from autocast.common.work import Report
+from autocast.questions import pseudonyms
 from autocast.release.checksums import CHECKSUMS, verify_release
 from autocast.release.hydrated import HYDRATION
 
@@ -80,13 +81,16 @@ def _faults(store: Store, manifest: Manifest) -> dict[str, str]:
 def _confirm(store: Store, stage: str, suspects: list[Manifest], mark: bool) -> dict[str, str]:
     """Look again, because a run may have been replacing the files while they were read."""
     damaged = {}
+    remedy = "marked for rebuilding" if mark else "run `autocast verify --mark`"
+    if stage == pseudonyms.STAGE:
+        # No build makes the key again, so none would take the mark off.
+        mark, remedy = False, "restore it from a copy"
     lock = _LOCKS.get(stage) or min(suspects[0].built.outputs).partition("/")[0]
     with store.lock(lock) if mark else nullcontext():
         manifests = read_manifests(store, stage)
         for manifest in suspects:
             if manifests.get(manifest.unit) == manifest and (faults := _faults(store, manifest)):
                 found = ", ".join(f"{path} {fault}" for path, fault in faults.items())
-                remedy = "marked for rebuilding" if mark else "run `autocast verify --mark`"
                 damaged[manifest.unit] = f"{found}; {remedy}"
                 if mark:
                     _mark(store, stage, manifest, list(faults))

@@ -34,8 +34,9 @@ class Pseudonyms:
             if recorded and recorded.built != sound.built:
                 raise AutocastError(
                     f"{store.locate(KEY)} is missing or has changed. Restore it: under another "
-                    "key, the forecasters already stored would each count as two people."
+                    "key, the forecasters already stored would each count as two people. To accept "
+                    f"that, delete {store.locate(f'manifests/{STAGE}')}."
                 )
-            if recorded != sound:
+            if recorded is None:
                 write_manifest(store, STAGE, sound)
         return key

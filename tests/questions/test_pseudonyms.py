@@ -1,5 +1,6 @@
 from autocast.common import schemas
 from autocast.common.store import Store
+from autocast.pipeline.status import status
 from autocast.pipeline.verify import verify
 from autocast.questions.cultivate.consensus import rebuild_consensus
 from autocast.questions.imports import import_questions
@@ -54,9 +55,20 @@ def test_a_lost_key_is_never_silently_replaced(store, tmp_path):
     path = write(tmp_path, "second", forecast_on(3))
     assert KEY in import_questions(store, [path])[0].failed[str(path)]
     store.write_bytes(KEY, key)
+    assert not any(each.failed for each in verify(store) + status(store))
     load(store, tmp_path, second=forecast_on(3))
     assert len(forecasters(store)) == 1
-    assert not any(each.failed for each in verify(store))
+
+
+def test_a_store_can_go_on_without_a_key_that_has_no_copy(store, tmp_path):
+    load(store, tmp_path, first=forecast_on(2))
+    store.delete(KEY)
+    verify(store, mark=True)
+    path = write(tmp_path, "second", forecast_on(3))
+    assert "manifests/pseudonyms" in import_questions(store, [path])[0].failed[str(path)]
+    store.delete_folder("manifests/pseudonyms")
+    load(store, tmp_path, second=forecast_on(3))
+    assert len(forecasters(store)) == 2
 
 
 def test_a_rebuilt_crowd_does_not_depend_on_the_pseudonyms():
