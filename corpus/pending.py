@@ -11,26 +11,26 @@ from autocast.common.errors import AutocastError
 from autocast.common.manifests import FORMAT_VERSION, check_format
 from autocast.common.store import Store
 
-_PATH = "corpus/pending.json"
+PENDING = "corpus/pending.json"
 
 
 def pending_days(store: Store) -> list[date]:
     """The days that failed or were interrupted. Give them to `build_days` to try again."""
     try:
-        document = json.loads(store.read_bytes(_PATH))
-        check_format(document["format"], store.locate(_PATH))
+        document = json.loads(store.read_bytes(PENDING))
+        check_format(document["format"], store.locate(PENDING))
         return [date.fromisoformat(day) for day in document["days"]]
     except FileNotFoundError:
         return []
     except (ValueError, KeyError, TypeError) as error:
         raise AutocastError(
-            f"{store.locate(_PATH)} is damaged ({error}). Delete it and build the days again."
+            f"{store.locate(PENDING)} is damaged ({error}). Delete it and build the days again."
         ) from None
 
 
 def set_pending_days(store: Store, days: Collection[date]) -> None:
     if not days:
-        store.delete(_PATH)
+        store.delete(PENDING)
     elif sorted(days) != pending_days(store):
         document = {"format": FORMAT_VERSION, "days": sorted(map(str, days))}
-        store.write_bytes(_PATH, json.dumps(document).encode())
+        store.write_bytes(PENDING, json.dumps(document).encode())

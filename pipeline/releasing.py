@@ -7,6 +7,7 @@ from autocast.common.errors import AutocastError
 from autocast.common.releases import description_path
 from autocast.common.store import Store
 from autocast.common.work import Report
+from autocast.corpus.pending import PENDING
 from autocast.pipeline.status import release_inputs
 from autocast.release.create import seal_release
 from autocast.release.rules import Rules
@@ -41,9 +42,21 @@ def create_release(
         exclude_earlier_tests=exclude_earlier_tests,
     )
     with store.lock("corpus"), store.lock("questions"), store.lock("index"):
-        is_new = not store.exists(description_path(name))
-        if is_new and (behind := [s for s in release_inputs(store) if not s.is_complete]):
-            stages = " and ".join(stage.stage for stage in behind)
-            remedies = ", then ".join(f"`{stage.remedy}`" for stage in behind)
-            raise AutocastError(f"Work is left undone in {stages}. First run {remedies}.")
+        if not store.exists(description_path(name)):
+            _check_up_to_date(store, rules)
         return seal_release(store, name, rules)
+
+
+def _check_up_to_date(store: Store, rules: Rules) -> None:
+    corpus, *searching = release_inputs(store)
+    undone = sorted(map(date.fromisoformat, [*corpus.missing, *corpus.stale, *corpus.failed]))
+    if days := list(filter(rules.admits_news_of, undone)):
+        raise AutocastError(
+            f"The corpus has work left on {len(days):,} of the days from {days[0]} to {days[-1]}. "
+            f"First run `{corpus.remedy}`. To do without files that cannot be had, delete "
+            f"{store.locate(PENDING)}."
+        )
+    if behind := [stage for stage in searching if not stage.is_complete]:
+        stages = " and ".join(stage.stage for stage in behind)
+        remedies = ", then ".join(f"`{stage.remedy}`" for stage in behind)
+        raise AutocastError(f"Work is left undone in {stages}. First run {remedies}.")

@@ -94,10 +94,8 @@ class _Openings:
 
 def write_news(folder: Folder, splits: Splits, rules: Rules) -> Counter[str]:
     store, openings, counts = folder.store, _Openings(splits), Counter(candidates=0, articles=0)
-    # One test question's later news would report how another ended.
-    end = rules.cutoff if rules.hold_back else date.max
     digests = RETRIEVED.digests(store)
-    days = [day for day in digests if day < end and openings.any_on(day)]
+    days = [day for day in digests if rules.admits_news_of(day) and openings.any_on(day)]
     with ExitStack() as files:
 
         def stream(file: str, schema: pa.Schema, size: int) -> _RowGroups:

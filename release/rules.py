@@ -31,6 +31,10 @@ class Rules:
     def is_past_until(self, day: date) -> bool:
         return self.until is not None and day > self.until
 
+    def admits_news_of(self, day: date) -> bool:
+        """With answers held back, one test question's later news would report how another ended."""
+        return day < self.cutoff if self.hold_back else not self.is_past_until(day)
+
     def as_json(self) -> dict[str, Any]:
         values = asdict(self) | {"exclude_tests_of": sorted(set(self.exclude_tests_of))}
         return {name: str(v) if isinstance(v, date) else v for name, v in values.items()}

@@ -52,6 +52,14 @@ def test_an_interrupted_takedown_or_build_blocks_a_release(built, sample):
         create_release(built, "r1", sample.cutoff, include_text=True)
 
 
+def test_a_pending_day_blocks_only_a_release_that_could_hold_its_news(built, sample):
+    set_pending_days(built, [on("2020-03-21")])
+    with pytest.raises(AutocastError, match=r"2020-03-21.*corpus/pending\.json"):
+        create_release(built, "r1", sample.cutoff, on("2020-03-21"))
+    assert create_release(built, "r1", sample.cutoff, on("2020-03-20")).built == ["r1"]
+    assert create_release(built, "r2", sample.cutoff, hold_back=True).built == ["r2"]
+
+
 def test_questions_that_are_not_as_they_were_built_are_never_sealed(built, sample):
     built.write_table(CROWD.path, CROWD.read(built)[2:])
     with pytest.raises(AutocastError, match=r"crowd\.parquet.*autocast verify"):
