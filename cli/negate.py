@@ -46,7 +46,7 @@ def negate(
 
 
 def _negate_file(file: Path, encoding: str, as_json: bool) -> None:
-    from autocast.common.tabular import read_lines
+    from autocast.common.files import read_lines
     from autocast.questions.negation import rules
 
     questions = [line.strip() for line in read_lines(file, encoding) if line.strip()]

@@ -17,20 +17,10 @@ from autocast.common.columns import (
     rows_under_header,
 )
 from autocast.common.errors import AutocastError
-from autocast.common.files import naming_faults, open_uncompressed, read_lines
+from autocast.common.files import naming_faults
 from autocast.common.text_tables import text_rows
 
-__all__ = [
-    "Columns",
-    "MissingColumnsError",
-    "Row",
-    "is_binary",
-    "naming_faults",
-    "open_uncompressed",
-    "read_lines",
-    "read_rows",
-    "whole_rows",
-]
+__all__ = ["Columns", "MissingColumnsError", "Row", "is_binary", "read_rows", "whole_rows"]
 
 # How files start: Parquet and the two forms of Arrow; xlsx or ods, and xls.
 _ARROW = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autocast.common.digests import digest_file
 from autocast.common.errors import AutocastError
+from autocast.common.files import naming_faults
 from autocast.common.manifests import (
     Built,
     Manifest,
@@ -18,7 +19,6 @@ from autocast.common.manifests import (
     write_manifest,
 )
 from autocast.common.store import Store
-from autocast.common.tabular import naming_faults
 from autocast.common.work import Job, Report, Runner, Stage, run_here, run_stage
 from autocast.corpus.import_rows import ArticleFile
 from autocast.corpus.partitions import update_partitions

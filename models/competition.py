@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 
 from autocast.common.errors import AutocastError
-from autocast.common.tabular import Columns, naming_faults, read_rows
+from autocast.common.files import naming_faults
+from autocast.common.tabular import Columns, read_rows
 from autocast.models.cases import Case
 
 MAX_BYTES = 16_000_000

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from autocast.common.errors import AutocastError
-from autocast.common.tabular import naming_faults
+from autocast.common.files import naming_faults
 
 # TriviaQA's largest file has about 2 GB.
 LARGEST_MEMBER_BYTES = 8 << 30

@@ -18,14 +18,8 @@ import msgspec
 
 from autocast.common.cells import infer_decimal_comma, parse_number
 from autocast.common.errors import AutocastError
-from autocast.common.tabular import (
-    Columns,
-    Row,
-    naming_faults,
-    open_uncompressed,
-    read_lines,
-    whole_rows,
-)
+from autocast.common.files import naming_faults, open_uncompressed, read_lines
+from autocast.common.tabular import Columns, Row, whole_rows
 
 QUESTION_NAMES = ("problem", "clue", "question text", "prompt", "text")
 _LETTERS = ("A", "B", "C", "D")
