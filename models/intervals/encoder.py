@@ -25,7 +25,7 @@ V3_ATTENTION: dict[str, Any] = {
     "position_biased_input": False,
     "share_att_key": True,
 }
-_RANDOM_SHAPE = V3_ATTENTION | {
+_RANDOM_SHAPE: dict[str, Any] = V3_ATTENTION | {
     "hidden_size": 32,
     "intermediate_size": 64,
     "num_attention_heads": 2,
