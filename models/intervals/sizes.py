@@ -13,7 +13,7 @@ _WORDS = {word: value for value, word in enumerate(_COUNTING.split(), 1)} | {
     "dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9,
     # Whether a number multiplies or divides is for the encoder to tell.
     "twice": 2, "double": 2, "half": 2, "thrice": 3, "triple": 3, "third": 3, "quarter": 4,
-}
+}  # fmt: skip
 _NUMBER = re.compile(
     rf"(?P<digits>\d{{1,30}}(?:,\d{{3}}){{0,9}}(?:\.\d+)?)|\b(?:{'|'.join(_WORDS)})\b",
     re.IGNORECASE | re.ASCII,
