@@ -85,7 +85,7 @@ class ModelSettings(BackboneSettings):
     # Beyond the paper. The first two are tried on validation, and kept only if they gain there.
     temperature_scaling: bool = True
     twins_sum_to_one: bool = True
-    article_dates: bool = False
+    article_dates: bool = True
     number_bins: int = 0
     auxiliary_crowds: bool = False
 

@@ -148,7 +148,7 @@ def test_the_settings_beyond_the_paper(store):
         numbers = [row for row in run.table(runs.PREDICTIONS).to_pylist() if row["quantiles"]]
         assert {row["question_id"] for row in numbers} >= {"M27", "M31", "M35"}
         assert all(row["quantiles"] == sorted(row["quantiles"]) for row in numbers)
-    dated = resolve_settings("fid-static", "tiny", {"article_dates": True})
+    dated = resolve_settings("fid-static", "tiny", {})
     evidence = Evidence.of_release(release, ["test"], dated)
     readings = evidence.best_so_far(load_cases(release, "test")["last"][:1], 1)
     assert (

@@ -20,10 +20,10 @@ from autocast.common.store import Store
 from autocast.models.intervals import building
 from autocast.models.intervals.dataset import BuildOptions, build_dataset
 from autocast.models.intervals.evaluation import BASELINE, evaluate_intervals
+from autocast.models.intervals.layout import IntervalRun
 from autocast.models.intervals.network import IntervalNetwork
 from autocast.models.intervals.prediction import IntervalModel
 from autocast.models.intervals.sample import write_quantities
-from autocast.models.intervals.layout import IntervalRun
 from autocast.models.intervals.training import train_intervals
 from autocast.models.loop import Checkpoint
 from autocast.models.proficiency.reading import read_forecasts
