@@ -21,14 +21,22 @@ MODELS = ("fid-static", "fid-temporal")
 
 
 @flow(flow_run_name="train {preset} on {release}")
-def train(release: str, preset: str = DEFAULT_PRESET, root: str | None = None) -> list[Report]:
-    """Rerank the release's articles, then train and score each model. What is done is skipped."""
-    store = open_store(root)
+def train(
+    release: str,
+    preset: str = DEFAULT_PRESET,
+    root: str | None = None,
+    skip_missing_articles: bool = False,
+) -> list[Report]:
+    """Rerank the release's articles, then train and score each model. What is done is skipped.
+
+    `skip_missing_articles` leaves out those whose text is gone, as after a takedown.
+    """
+    store, settings = open_store(root), {"skip_missing_articles": skip_missing_articles}
     reports = []
     if resolve_settings(MODELS[0], preset, {}).ranking == "rerank":
-        reports += conclude([rerank_release(store, release)])
+        reports += conclude([rerank_release(store, release, skip_missing=skip_missing_articles)])
     for model in MODELS:
-        reports += conclude([train_model(store, model, release, preset)])
+        reports += conclude([train_model(store, model, release, preset, settings=settings)])
         for unit in reports[-1].built:
             curve = Run.of_unit(store, unit).loss_curve()
             create_table_artifact(curve, f"loss-{model}", f"The loss of {unit}")
