@@ -19,7 +19,7 @@ from autocast.models.intervals.dataset import BuildOptions, build_dataset
 from autocast.models.intervals.evaluation import evaluate_intervals, printable_rows
 from autocast.models.intervals.layout import IntervalRun, read_split
 from autocast.models.intervals.network import IntervalNetwork
-from autocast.models.intervals.presets import CALIBRATIONS, LOSSES, PRESETS
+from autocast.models.intervals.presets import CALIBRATIONS, PRESETS
 from autocast.models.intervals.scales import QUANTILES, Floats, to_log
 from autocast.models.intervals.training import train_intervals
 from benchmarks.targets import Target
@@ -27,6 +27,12 @@ from benchmarks.targets import Target
 _PRESET = "cpu"
 _SETTINGS = PRESETS[_PRESET]
 _MOST_EXAMPLES = 8000
+# The third shows how much of the gap is due to the head's learning rate alone.
+_ARMS: list[tuple[str, dict[str, float]]] = [
+    ("quantile", {}),
+    ("paper", {}),
+    ("paper", {"head_learning_rate": _SETTINGS.head_learning_rate}),
+]
 _OUR_TIMED_STEPS, _PLAIN_TIMED_STEPS = 12, 3
 
 
@@ -42,15 +48,15 @@ def run(data: Path) -> list[Target]:
 def _quality(store: Store) -> list[Target]:
     positive = int((read_split(store, "train")["answer"].to_numpy() > 0).sum())
     names, steps = [], set()
-    for loss in LOSSES:
-        started = time.process_time()
-        report = train_intervals(store, _PRESET, loss, {"examples": min(positive, _MOST_EXAMPLES)})
+    for loss, changes in _ARMS:
+        started, examples = time.process_time(), min(positive, _MOST_EXAMPLES)
+        report = train_intervals(store, _PRESET, loss, {"examples": examples, **changes})
         print_reports([report], False)
         print(f"  {time.process_time() - started:.0f} CPU-seconds, with prediction", flush=True)
         names.append(report.built[0].partition("/")[2])
         steps.add(len(IntervalRun.of_unit(store, report.built[0]).loss_curve()))
-    assert len(steps) == 1, f"The two runs took different numbers of steps: {steps}"
-    ours, paper = names
+    assert len(steps) == 1, f"The runs took different numbers of steps: {steps}"
+    ours, paper, quickened = names
     found = {}
     for title in ("All", "Positive"):
         rows = evaluate_intervals(
@@ -64,10 +70,14 @@ def _quality(store: Store) -> list[Target]:
     print("\nThe paper's Adaptive RMS is 19.1 at this size and 13.5 at its largest.")
     default, even = found["All"][ours], found["All"][f"{ours} (magnitude)"]
     # On positive answers, because the paper's model can give no others.
-    score, papers_score = (found["Positive"][name]["interval_score"] for name in (ours, paper))
+    score = found["Positive"][ours]["interval_score"]
+    gain, smaller_gain = (
+        100 * (1 - score / found["Positive"][name]["interval_score"]) for name in (paper, quickened)
+    )
+    print(f"{quickened} has our head's learning rate. Our score is {smaller_gain:.1f}% below its.")
     return [
         Target("worst coverage gap, points", default["worst_coverage_gap"], at_most=2),
-        Target("interval score below the paper's loss, %", 100 * (1 - score / papers_score), 25),
+        Target("interval score below the paper's loss, %", gain, at_least=25),
         Target("Adaptive RMS, calibrated by magnitude", even["adaptive_rms"], at_most=13.5),
         Target("worst coverage gap by magnitude, points", even["worst_coverage_gap"], at_most=2),
     ]
