@@ -12,6 +12,7 @@ from autocast.common.work import Report, WorkLeftUndoneError
 from autocast.flows import stages
 from autocast.flows.reporting import run_in_turn
 from autocast.flows.runner import task_runner
+from autocast.pipeline.demo import refuse_demo_store
 from autocast.pipeline.refresh import days_to_refresh, record_refresh
 
 
@@ -29,6 +30,9 @@ def rebuild(
 
     Units run on the Dask cluster at `scheduler`, or else in `workers` processes here.
     """
+    # The demo itself names its source.
+    if source is None:
+        refuse_demo_store(open_store(root))
     corpus = partial(stages.corpus, days_between(first, last), source, root)
     with task_runner(workers, scheduler):
         return _build("rebuild", corpus, fetch, root)
@@ -45,6 +49,7 @@ def refresh(
 ) -> list[Report]:
     """A rebuild of this month and last, of the nights that were missed, and of what is pending."""
     store, day = open_store(root), today or datetime.now(UTC).date()
+    refuse_demo_store(store)
 
     def corpus() -> list[Report]:
         try:

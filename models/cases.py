@@ -23,7 +23,6 @@ Question = Mapping[str, Any]
 Forecast = list[float]
 CaseKey = tuple[str, date]
 
-VIEWS = ("last", "scheduled")
 _SHARES_OF_SCHEDULE = (1 / 3, 2 / 3)
 _DAYS_WITHOUT_SCHEDULE = (7, 60)
 

@@ -52,6 +52,15 @@ def claim_store(store: Store) -> None:
         store.write_bytes(_MARK, b"All in this store is fiction, written by `autocast demo`.\n")
 
 
+def refuse_demo_store(store: Store) -> None:
+    """Nor may real data join the fiction."""
+    if store.exists(_MARK):
+        raise AutocastError(
+            f"{store.root} holds the demo's fiction, which would get into your releases. "
+            "Give real data a new folder, with --root or AUTOCAST_ROOT."
+        )
+
+
 def showcase(store: Store) -> Showcase:
     [question], [backdated] = query(store, _QUESTION), query(store, _BACKDATED)
     return Showcase(question, list(query(store, _DAYS)), backdated)

@@ -1,7 +1,10 @@
 import re
 from http.server import BaseHTTPRequestHandler
 
+import pytest
+
 from autocast.common.extras import has_extra
+from autocast.pipeline.demo import claim_store
 from tests.flows.processes import processes_with
 from tests.support import snapshot
 from tests.synthetic import on, put_articles
@@ -28,3 +31,11 @@ def test_the_demo_keeps_its_fiction_out_of_a_real_store(cli, store):
     before = snapshot(store)
     assert "holds real data" in cli("demo", check=False).stderr
     assert snapshot(store) == before
+
+
+@pytest.mark.parametrize("command", ["refresh", "rebuild --from 2020-03-01 --to 2020-03-01"])
+def test_real_data_is_kept_out_of_the_demos_store(cli, store, prefect, sample, command):
+    claim_store(store)
+    env = prefect.env | {"AUTOCAST_SOURCE": str(sample.source)}
+    assert "holds the demo's fiction" in cli(*command.split(), check=False, env=env).stderr
+    assert not store.names("manifests")
