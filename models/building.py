@@ -28,8 +28,7 @@ from autocast.models.forecasters import (
 from autocast.models.loop import Checkpoint, CurvePoint, fit
 from autocast.models.metrics import Scores
 from autocast.models.plans import describe_epoch
-from autocast.models.static import StaticExample
-from autocast.models.temporal import TemporalExample
+from autocast.models.temporal import FidTemporal
 from autocast.models.training import RunPlan
 from autocast.models.weights import load_tensors
 from autocast.models.zero_shot import ZeroShot
@@ -161,8 +160,9 @@ class _Builder:
             raise AutocastError(
                 f"The release {self.release.name} has nothing to train on. Take a later cut-off."
             )
-        examples: Sequence[StaticExample | TemporalExample]
-        examples = forecaster.examples(cases, crowd, self.evidence["train"])
+        examples: Sequence[Any] = forecaster.examples(cases, crowd, self.evidence["train"])
+        if isinstance(forecaster, FidTemporal):
+            forecaster.standardise_by(examples)
 
         def validate() -> float:
             predictions = forecaster.predict(self.validation, self.evidence["validation"])

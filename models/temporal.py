@@ -50,12 +50,17 @@ class TemporalExample:
 class FidTemporal(nn.Module):
     """`embedder` is no submodule: its weights stay frozen, in their own run."""
 
+    centre: torch.Tensor
+    spread: torch.Tensor
+
     def __init__(self, gpt2: GPT2Model, embedder: Embedder, settings: ModelSettings) -> None:
         super().__init__()
         self.gpt2, self.embedder, self.settings = gpt2, embedder, settings
         # No token is ever looked up.
         gpt2.set_input_embeddings(nn.Identity())  # type: ignore[no-untyped-call]
         width = gpt2.config.n_embd
+        self.register_buffer("centre", torch.zeros(embedder.width))
+        self.register_buffer("spread", torch.ones(embedder.width))
         self.project = nn.Linear(embedder.width, width)
         self.true_false = nn.Linear(width, 2)
         self.choices = nn.Linear(width, len(CHOICE_LABELS))
@@ -75,6 +80,12 @@ class FidTemporal(nn.Module):
                 cases, sequences, self._embed(sequences, evidence), strict=True
             )
         ]
+
+    def standardise_by(self, examples: Sequence[TemporalExample]) -> None:
+        """The reader's vectors are much alike, and GPT-2 would be slow to see how they differ."""
+        vectors = torch.stack([example.steps[-1] for example in examples]).float()
+        self.centre.copy_(vectors.mean(0))
+        self.spread.copy_(vectors.std(0, correction=0).clamp(min=1e-6))
 
     def forward(
         self, part: Sequence[TemporalExample], batch: Sequence[TemporalExample]
@@ -131,7 +142,8 @@ class FidTemporal(nn.Module):
     def _states(self, sequences: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         # Padding comes last and attention is causal, so no mask is needed.
         vectors = pad_sequence(list(sequences), batch_first=True).to(self.gpt2.device).float()
-        states = self.gpt2(inputs_embeds=self.project(vectors), use_cache=False).last_hidden_state
+        inputs = self.project((vectors - self.centre) / self.spread)
+        states = self.gpt2(inputs_embeds=inputs, use_cache=False).last_hidden_state
         return [rows[: len(steps)] for rows, steps in zip(states.float(), sequences, strict=True)]
 
     def _logits(self, question: Question, states: torch.Tensor) -> torch.Tensor:
