@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from logging import ERROR
 from typing import Any
 
 import torch
@@ -68,6 +69,9 @@ def check_architecture(settings: BackboneSettings, wanted: str) -> None:
 
 
 def load_pretrained(kind: Any, settings: BackboneSettings, **options: Any) -> Any:
+    verbosity = logging.get_verbosity()
+    # Transformers would warn that a backbone's own head goes unused, or is not tied.
+    logging.set_verbosity(ERROR)
     try:
         return kind.from_pretrained(settings.backbone, **options)
     except (OSError, ValueError) as error:
@@ -75,6 +79,8 @@ def load_pretrained(kind: Any, settings: BackboneSettings, **options: Any) -> An
             f"The backbone {settings.backbone} cannot be loaded: {str(error).splitlines()[0]} "
             "Name another, or a folder that holds it, with --set backbone=NAME."
         ) from error
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def word_tokenizer(texts: Iterable[str]) -> Tokenizer:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from logging import ERROR
 from typing import Any
 
 import torch
@@ -12,7 +11,6 @@ from tokenizers import Tokenizer, processors
 from torch import Tensor, nn
 from transformers import AutoTokenizer, DebertaV2Config, DebertaV2Model
 from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfAttention
-from transformers.utils import logging
 
 from autocast.models.backbones import check_architecture, load_pretrained, word_tokenizer
 from autocast.models.intervals.presets import IntervalSettings
@@ -48,14 +46,8 @@ def load_encoder(
         config = DebertaV2Config(vocab_size=tokenizer.get_vocab_size(), **_RANDOM_SHAPE, **options)
         return DebertaV2Model(config), tokenizer
     check_architecture(settings, "deberta-v2")
-    verbosity = logging.get_verbosity()
-    # Transformers would warn that the backbone's own head goes unused.
-    logging.set_verbosity(ERROR)
-    try:
-        encoder = load_pretrained(DebertaV2Model, settings, dtype=torch.float32, **options)
-        return encoder, load_pretrained(AutoTokenizer, settings).backend_tokenizer
-    finally:
-        logging.set_verbosity(verbosity)
+    encoder = load_pretrained(DebertaV2Model, settings, dtype=torch.float32, **options)
+    return encoder, load_pretrained(AutoTokenizer, settings).backend_tokenizer
 
 
 def skip_unreachable_positions(encoder: DebertaV2Model) -> None:
