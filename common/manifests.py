@@ -116,6 +116,18 @@ def roll_up(store: Store, stage: str) -> None:
         store.each(store.delete, paths)
 
 
+def read_memo(store: Store, stage: str, unit: str) -> dict[str, Any]:
+    """The details that `write_memo` left, if any."""
+    manifest = read_manifests(store, stage).get(unit)
+    return dict(manifest.built.details) if manifest else {}
+
+
+def write_memo(store: Store, stage: str, unit: str, details: dict[str, Any]) -> None:
+    """A manifest with no outputs, which only remembers something. The caller holds the lock."""
+    write_manifest(store, stage, Manifest(unit, Recipe(1), Built(details=details)))
+    roll_up(store, stage)
+
+
 def _roll_up_path(stage: str) -> str:
     return f"manifests/{stage}.json"
 

@@ -3,14 +3,7 @@
 from datetime import date
 
 from autocast.common.days import ONE_DAY, days_between
-from autocast.common.manifests import (
-    Built,
-    Manifest,
-    Recipe,
-    read_manifests,
-    roll_up,
-    write_manifest,
-)
+from autocast.common.manifests import read_memo, write_memo
 from autocast.common.store import Store
 from autocast.corpus.pending import pending_days
 
@@ -29,14 +22,12 @@ def days_to_refresh(store: Store, today: date) -> list[date]:
 
 
 def last_refresh(store: Store) -> date | None:
-    manifest = read_manifests(store, STAGE).get(_UNIT)
-    return date.fromisoformat(manifest.built.details["day"]) if manifest else None
+    memo = read_memo(store, STAGE, _UNIT)
+    return date.fromisoformat(memo["day"]) if memo else None
 
 
 def record_refresh(store: Store, today: date) -> None:
     """Call once the corpus has been asked for the days; it remembers those that it left undone."""
     with store.lock(STAGE):
         if (last := last_refresh(store)) is None or last < today:
-            done = Built(details={"day": str(today)})
-            write_manifest(store, STAGE, Manifest(_UNIT, Recipe(1), done))
-            roll_up(store, STAGE)
+            write_memo(store, STAGE, _UNIT, {"day": str(today)})
